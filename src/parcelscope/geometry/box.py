@@ -1,0 +1,64 @@
+"""An axis-aligned box."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+
+@dataclass(frozen=True, slots=True)
+class Box:
+    """A half-open box in pixels: `Box(0, 0, 1, 1)` is one pixel. It is always finite and has an area."""
+
+    x_min: float
+    y_min: float
+    x_max: float
+    y_max: float
+
+    def __post_init__(self) -> None:
+        for field in fields(self):  # NumPy scalars would leak into records
+            object.__setattr__(self, field.name, float(getattr(self, field.name)))
+        if not all(map(math.isfinite, self)):
+            raise ValueError(f"box {list(self)} is not finite")
+        if self.width <= 0 or self.height <= 0:
+            raise ValueError(f"box {list(self)} has no area; the order is x_min, y_min, x_max, y_max")
+
+    @classmethod
+    def around(cls, points: ArrayLike) -> Box:
+        """The smallest box that holds `points`, (n, 2) as x, y."""
+        xy = np.asarray(points, dtype=np.float64)
+        return cls(*xy.min(axis=0), *xy.max(axis=0))
+
+    @property
+    def width(self) -> float:
+        return self.x_max - self.x_min
+
+    @property
+    def height(self) -> float:
+        return self.y_max - self.y_min
+
+    @property
+    def area(self) -> float:
+        return self.width * self.height
+
+    @property
+    def corners(self) -> NDArray[np.float64]:
+        """(4, 2) as x, y, clockwise from the top left."""
+        left, top, right, bottom = self
+        return np.array([(left, top), (right, top), (right, bottom), (left, bottom)])
+
+    def __and__(self, other: Box) -> Box | None:
+        """The part that both cover, or None."""
+        left, top = max(self.x_min, other.x_min), max(self.y_min, other.y_min)
+        right, bottom = min(self.x_max, other.x_max), min(self.y_max, other.y_max)
+        return Box(left, top, right, bottom) if left < right and top < bottom else None
+
+    def __iter__(self) -> Iterator[float]:
+        return iter((self.x_min, self.y_min, self.x_max, self.y_max))
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[np.float64]:
+        return np.array(tuple(self), dtype=dtype)

@@ -1,0 +1,111 @@
+"""How much two shapes agree. An overlap is never a probability."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, overload
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from parcelscope.geometry.box import Box
+from parcelscope.geometry.mask import Mask
+
+OneBox = Box | Sequence[float]
+ManyBoxes = Sequence[OneBox] | NDArray[Any]
+
+
+@overload
+def box_iou(a: OneBox, b: OneBox) -> float: ...
+@overload
+def box_iou(a: OneBox | ManyBoxes, b: OneBox | ManyBoxes) -> NDArray[np.float64]: ...
+def box_iou(a: OneBox | ManyBoxes, b: OneBox | ManyBoxes) -> float | NDArray[np.float64]:
+    """Intersection over union: a float for two boxes, an (n, m) matrix if either is a set."""
+    first, second = _coordinates(a), _coordinates(b)
+    matrix = _iou(first.reshape(-1, 4), second.reshape(-1, 4))
+    return float(matrix[0, 0]) if first.ndim == second.ndim == 1 else matrix
+
+
+def nms(boxes: ManyBoxes, scores: ArrayLike, iou_threshold: float, classes: ArrayLike | None = None) -> list[int]:
+    """The indices that greedy non-maximum suppression keeps, best first.
+
+    Equal scores keep input order, an overlap equal to the threshold stays, and a box only suppresses its own class.
+    """
+    corners = _coordinates(boxes).reshape(-1, 4)
+    ranks = _numbers(scores, "scores")
+    labels = np.zeros(len(corners)) if classes is None else np.asarray(classes)
+    if not ranks.shape == labels.shape == (len(corners),):
+        raise ValueError(f"{len(corners)} boxes need one score each, and one class each if classes are given")
+    if not 0 <= iou_threshold <= 1:
+        raise ValueError(f"iou_threshold must be between 0 and 1, not {iou_threshold}")
+    kept, waiting = [], np.argsort(-ranks, kind="stable")
+    while waiting.size:
+        best, rest = waiting[0], waiting[1:]
+        kept.append(int(best))
+        overlaps = _iou(corners[[best]], corners[rest])[0]
+        waiting = rest[(overlaps <= iou_threshold) | (labels[rest] != labels[best])]
+    return kept
+
+
+@dataclass(frozen=True, slots=True)
+class MaskScores:
+    """Pixel counts of a prediction against its reference, and the figures that follow from them."""
+
+    shared: int
+    missed: int
+    extra: int
+    pixels: int
+
+    @property
+    def union(self) -> int:
+        return self.shared + self.missed + self.extra
+
+    @property
+    def iou(self) -> float | None:
+        """None if both masks are empty."""
+        return self.shared / self.union if self.union else None
+
+    @property
+    def pixel_accuracy(self) -> float:
+        return (self.pixels - self.missed - self.extra) / self.pixels
+
+    @property
+    def baseline_accuracy(self) -> float:
+        """What predicting background everywhere would score. Show it beside any pixel accuracy."""
+        return (self.pixels - self.shared - self.missed) / self.pixels
+
+
+def mask_scores(reference: Mask | ArrayLike, prediction: Mask | ArrayLike) -> MaskScores:
+    """Compare two binary masks of one shape."""
+    truth, found = (mask if isinstance(mask, Mask) else Mask.from_array(mask) for mask in (reference, prediction))
+    shared = (truth & found).area
+    return MaskScores(shared, truth.area - shared, found.area - shared, truth.width * truth.height)
+
+
+def _iou(a: NDArray[np.float64], b: NDArray[np.float64]) -> NDArray[np.float64]:
+    sides = np.minimum(a[:, None, 2:], b[:, 2:]) - np.maximum(a[:, None, :2], b[:, :2])  # (n, m, 2)
+    shared = sides.clip(min=0).prod(axis=2)
+    area_a, area_b = ((boxes[:, 2:] - boxes[:, :2]).prod(axis=1) for boxes in (a, b))
+    return np.asarray(shared / (area_a[:, None] + area_b - shared))
+
+
+def _coordinates(boxes: OneBox | ManyBoxes) -> NDArray[np.float64]:
+    """(4,) for one box and (n, 4) for a set, held to the same rules as `Box`."""
+    corners = _numbers(boxes, "boxes")
+    if corners.shape == (0,):
+        return corners.reshape(0, 4)
+    if corners.ndim not in (1, 2) or corners.shape[-1] != 4:
+        raise ValueError(f"a box is x_min, y_min, x_max, y_max; got shape {corners.shape}")
+    flat = (corners[..., 2:] <= corners[..., :2]).any(axis=-1)
+    if flat.any():
+        raise ValueError(f"box {corners[flat][0].tolist()} has no area; the order is x_min, y_min, x_max, y_max")
+    return corners
+
+
+def _numbers(values: object, name: str) -> NDArray[np.float64]:
+    try:
+        numbers = np.asarray(values, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must be numbers: {error}") from error
+    if not np.isfinite(numbers).all():
+        raise ValueError(f"{name} must be finite")
+    return numbers

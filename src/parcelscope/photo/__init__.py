@@ -1,0 +1,8 @@
+"""Bytes to upright pixels: the one way in, for every entry point."""
+
+from parcelscope.photo.decoding import MAX_BYTES, MAX_PIXELS, PhotoError
+from parcelscope.photo.folders import find_photos
+from parcelscope.photo.reading import PhotoSource, read_photo
+from parcelscope.photo.views import Photo, View
+
+__all__ = ["MAX_BYTES", "MAX_PIXELS", "Photo", "PhotoError", "PhotoSource", "View", "find_photos", "read_photo"]
