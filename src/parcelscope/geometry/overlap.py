@@ -15,7 +15,7 @@ ManyBoxes = Sequence[OneBox] | NDArray[Any]
 
 
 @overload
-def box_iou(a: OneBox, b: OneBox) -> float: ...
+def box_iou(a: OneBox, b: OneBox) -> float: ...  # type: ignore[overload-overlap]  # [] fits both, and is a set
 @overload
 def box_iou(a: OneBox | ManyBoxes, b: OneBox | ManyBoxes) -> NDArray[np.float64]: ...
 def box_iou(a: OneBox | ManyBoxes, b: OneBox | ManyBoxes) -> float | NDArray[np.float64]:

@@ -26,7 +26,7 @@ def read_photo(source: PhotoSource, name: str | None = None) -> Photo:
         case str() | os.PathLike():
             path = Path(source)
             # A file name need not be valid Unicode, but a record must be.
-            name = name or os.fsencode(path.name).decode(errors="replace")
+            name = os.fsencode(name or path.name).decode(errors="replace")
             return _from_bytes(_read_file(path, name), name)
         case bytes():
             return _from_bytes(source, name or "photo")

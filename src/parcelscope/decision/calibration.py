@@ -1,0 +1,114 @@
+"""From a damage score to the probability of severe damage."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from pydantic import Field
+
+from parcelscope.decision.settings import digest, read_settings
+from parcelscope.record import Frozen
+
+FILE_NAME = "calibration.json"
+EDGE = 1e-7  # a float32 sigmoid saturates about here; it keeps the logit of a score of 0 or 1 finite
+
+
+class Calibration(Frozen):
+    """`logit(p) = slope * logit(damage_score) + intercept`, where `base_rate` of parcels are severely damaged."""
+
+    slope: float = Field(gt=0)
+    intercept: float
+    base_rate: float = Field(gt=0, lt=1)
+    model_version: str
+    measured_on: str = Field(min_length=1)
+    version: str
+
+    @classmethod
+    def fit(
+        cls,
+        scores: ArrayLike,
+        severe: ArrayLike,
+        *,
+        weights: ArrayLike | None = None,
+        model_version: str,
+        measured_on: str,
+    ) -> Calibration:
+        """Platt scaling. `weights` undo a biased sample; only their ratios matter."""
+        x, y = np.asarray(scores, dtype=np.float64), np.asarray(severe, dtype=np.float64)
+        w = np.ones_like(x) if weights is None else np.asarray(weights, dtype=np.float64)
+        if x.ndim != 1 or not x.shape == y.shape == w.shape:
+            raise ValueError("scores, outcomes and weights must be lists of one length")
+        if set(y.tolist()) != {0, 1}:
+            raise ValueError("outcomes must be true or false, and a calibration needs parcels of both kinds")
+        if not (np.isfinite(w) & (w > 0)).all():
+            raise ValueError("weights must be positive and finite")
+
+        # Platt's targets stop short of 0 and 1 by what the sample's size can prove, so separable data stays finite.
+        positives, negatives = y.sum(), (1 - y).sum()
+        targets = np.where(y, (positives + 1) / (positives + 2), 1 / (negatives + 2))
+        slope, intercept = _fit_logistic(_logit(x), targets, w / w.sum())
+        if np.ptp(x) == 0 or slope <= 0:
+            raise ValueError("severely damaged parcels do not score higher than the others, so nothing can be fitted")
+        base_rate = float(np.average(y, weights=w))
+        return cls(
+            slope=slope,
+            intercept=intercept,
+            base_rate=base_rate,
+            model_version=model_version,
+            measured_on=measured_on,
+            version=digest(repr((slope, intercept, base_rate, model_version))),
+        )
+
+    @classmethod
+    def load(cls, folder: Path) -> Calibration | None:
+        """The calibration in a model's folder, or None if it has none. A damaged one raises `SettingsError`."""
+        path = folder / FILE_NAME
+        return read_settings(path, cls, json.loads) if path.exists() else None
+
+    def save(self, folder: Path) -> None:
+        (folder / FILE_NAME).write_text(self.model_dump_json(indent=2) + "\n", encoding="utf-8")
+
+    def probability(self, score: float, base_rate: float) -> float:
+        """The probability of severe damage at a site where `base_rate` of parcels have it."""
+        if not 0 < base_rate < 1:
+            raise ValueError(f"a base rate lies between 0 and 1, not {base_rate}")
+        # Prior shift: the likelihood ratio carries over, and the sample's prior odds give way to the site's.
+        return float(_sigmoid(self.slope * _logit(score) + self.intercept + _logit(base_rate) - _logit(self.base_rate)))
+
+
+def _fit_logistic(
+    x: NDArray[np.float64], targets: NDArray[np.float64], weights: NDArray[np.float64]
+) -> tuple[float, float]:
+    """Slope and intercept, by Newton's method with step halving."""
+    design = np.column_stack([x, np.ones_like(x)])  # (n, 2)
+
+    def cross_entropy(line: NDArray[np.float64]) -> float:
+        logits = design @ line
+        return float(weights @ (np.logaddexp(0, logits) - targets * logits))
+
+    line = np.zeros(2)
+    for _ in range(100):
+        p = _sigmoid(design @ line)
+        hessian = design.T @ (design * (weights * p * (1 - p))[:, None])
+        step = np.linalg.lstsq(hessian, design.T @ (weights * (p - targets)))[0]
+        while cross_entropy(line - step) > cross_entropy(line):
+            step /= 2
+        line = line - step
+        if np.abs(step).max() < 1e-10:
+            break
+    return float(line[0]), float(line[1])
+
+
+def _logit(values: ArrayLike) -> NDArray[np.float64]:
+    p = np.asarray(values, dtype=np.float64)
+    if not ((p >= 0) & (p <= 1)).all():
+        raise ValueError("a damage score lies between 0 and 1")
+    p = p.clip(EDGE, 1 - EDGE)
+    return np.log(p) - np.log1p(-p)
+
+
+def _sigmoid(logits: NDArray[np.float64]) -> NDArray[np.float64]:
+    return np.exp(-np.logaddexp(0, -logits))

@@ -1,0 +1,136 @@
+"""A site's policy: what each action costs, and which are allowed. example-policy.toml explains every key."""
+
+from __future__ import annotations
+
+import math
+import os
+import tomllib
+from collections.abc import Collection
+from itertools import combinations, pairwise
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import Field, model_validator
+
+from parcelscope.decision.loss import expected_losses
+from parcelscope.decision.settings import digest, read_settings
+from parcelscope.evidence import DamageKind
+from parcelscope.record import ACTIONS, Action, Frozen
+
+EXAMPLE_POLICY = Path(__file__).with_name("example-policy.toml")
+
+# Strict, so that `true` or "1,5" is never taken for a number.
+Amount = Annotated[float, Field(ge=0, strict=True)]
+Share = Annotated[float, Field(ge=0, le=1, strict=True)]
+
+
+class Loss(Frozen):
+    """An action's loss when severe damage is absent, and when it is present."""
+
+    absent: Amount
+    present: Amount
+
+
+class Losses(Frozen):
+    """All three or none: a site's own figures beside the example's would mix two units."""
+
+    release: Loss
+    hold: Loss
+    review: Loss
+
+
+class RequiredInspection(Frozen):
+    damage_kinds: tuple[DamageKind, ...] = ("hole", "wet", "open")
+
+
+class Background(Frozen):
+    zone: tuple[Share, Share, Share, Share] | None = None
+    tiny_share: float = Field(default=0.05, ge=0, le=0.25, strict=True)
+
+    @model_validator(mode="after")
+    def _has_area(self) -> Self:
+        if self.zone and (self.zone[0] >= self.zone[2] or self.zone[1] >= self.zone[3]):
+            raise ValueError("zone has no area; the order is x_min, y_min, x_max, y_max")
+        return self
+
+
+class Policy(Frozen):
+    name: str = "example"
+    approved_by: str | None = None
+    severe_damage: str = Field(
+        default="A wall is breached, a corner or side is crushed, the parcel is soaked, or it is burst or torn open.",
+        min_length=1,
+    )
+    base_rate: float = Field(default=0.1, gt=0, lt=1, strict=True)
+    permitted_actions: tuple[Action, ...] = ACTIONS
+    tie_order: tuple[Action, ...] = ("hold", "review", "release")
+    fallback: Action = "review"
+    min_views_for_release: int = Field(default=1, ge=1, strict=True)
+    losses: Losses = Losses(
+        release=Loss(absent=0, present=40), hold=Loss(absent=6, present=2), review=Loss(absent=2, present=3)
+    )
+    required_inspection: RequiredInspection = RequiredInspection()
+    background: Background = Background()
+
+    @model_validator(mode="after")
+    def _is_safe(self) -> Self:
+        if not {"hold", "review"} & set(self.permitted_actions):
+            raise ValueError("permitted_actions must include hold or review, or a damaged parcel has nowhere to go")
+        if self.fallback == "release":
+            raise ValueError("fallback cannot be release: a parcel that was not assessed is reviewed or held")
+        if sorted(self.tie_order) != sorted(ACTIONS):
+            raise ValueError("tie_order must name release, hold and review, once each")
+        if self.cheapest(1) == "release":
+            raise ValueError("these losses would release a parcel with certain severe damage; check losses.release")
+        return self
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str] | None = None) -> Policy:
+        """Read a TOML policy, or raise `SettingsError`. None gives the example."""
+
+        def parse(text: str) -> dict[str, Any]:
+            if not (settings := tomllib.loads(text)):
+                raise ValueError("holds no settings")
+            return {"name": "unnamed", **settings}
+
+        return cls() if path is None else read_settings(Path(path), cls, parse)
+
+    @property
+    def version(self) -> str:
+        return digest(self.model_dump_json())
+
+    def expected_losses(self, p_severe: float) -> dict[Action, float]:
+        losses = {action: getattr(self.losses, action) for action in ACTIONS}
+        costs = {action: (loss.absent, loss.present) for action, loss in losses.items()}
+        return expected_losses((1 - p_severe, p_severe), costs)
+
+    def cheapest(self, p_severe: float, among: Collection[Action] = ACTIONS) -> Action:
+        """The action with the lowest expected loss, permitted or not. Rounding error does not break a tie."""
+        losses = self.expected_losses(p_severe)
+        lowest = min(losses[action] for action in among)
+        return next(a for a in self.tie_order if a in among and math.isclose(losses[a], lowest, rel_tol=1e-12))
+
+    def permit(self, action: Action) -> Action:
+        """`action` if it is permitted. If not, another that is, and never release."""
+        if action in self.permitted_actions:
+            return action
+        return "review" if "review" in self.permitted_actions else "hold"
+
+    def action_at(self, p_severe: float) -> Action:
+        """What the probability alone calls for. Release must be the cheapest of all, not just of those permitted."""
+        best = self.cheapest(p_severe)
+        return (
+            best if best in self.permitted_actions else self.cheapest(p_severe, {*self.permitted_actions} - {"release"})
+        )
+
+    def ranges(self) -> list[tuple[float, float, Action]]:
+        """From p = 0 to 1, each stretch over which `action_at` stays the same."""
+        absent, present = self.expected_losses(0), self.expected_losses(1)
+        gaps = [(absent[a] - absent[b], present[a] - present[b]) for a, b in combinations(ACTIONS, 2)]
+        crossings = {start / (start - end) for start, end in gaps if start * end < 0}  # losses are linear in p
+        stretches: list[tuple[float, float, Action]] = []
+        for low, high in pairwise(sorted({0.0, 1.0, *crossings})):
+            action = self.action_at((low + high) / 2)
+            start = stretches.pop()[0] if stretches and stretches[-1][2] == action else low
+            stretches.append((start, high, action))
+        return stretches

@@ -1,0 +1,91 @@
+"""Photo -> evidence -> recommendation -> report."""
+
+import os
+import uuid
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
+from typing import Protocol, Self
+
+from parcelscope import __version__
+from parcelscope.decision import Assessor, Calibration, Policy, SuppliedProbability, recommend
+from parcelscope.evidence import Perception
+from parcelscope.photo import Photo, PhotoError, PhotoSource, read_photo
+from parcelscope.record import Findings, Inspection, PhotoRecord, Provenance
+from parcelscope.report import template_report
+
+Location = str | os.PathLike[str] | None
+
+
+class Perceiver(Protocol):
+    """What the pipeline needs of a model. `perceive` may be called from several threads."""
+
+    @property
+    def version(self) -> str: ...
+    def perceive(self, photo: Photo) -> Perception: ...
+
+
+@dataclass(frozen=True)
+class Inspector:
+    """A model, its calibration and a policy, loaded once. Safe to share between threads."""
+
+    model: Perceiver
+    calibration: Calibration | None = None
+    policy: Policy = field(default_factory=Policy)
+
+    @classmethod
+    def load(cls, model: Location = None, policy: Location = None) -> Self:
+        """From a model folder and a policy file; None is the shipped one. Raises `ModelError` or `SettingsError`."""
+        from parcelscope.perception import Model  # ONNX Runtime is only paid for when a model is loaded
+
+        rules = Policy.load(policy)  # first, so that a mistake in it is not found after a download
+        loaded = Model.load(None if model is None else Path(model))
+        return cls(loaded, Calibration.load(loaded.folder), rules)
+
+    def inspect(self, *photos: PhotoSource | PhotoError, supplied: SuppliedProbability | None = None) -> Inspection:
+        """Inspect the views of one scan. A photo that cannot be read is recorded as refused, and rules out release."""
+        if not photos:
+            raise ValueError("an inspection needs at least one photo")
+        fitted = self.calibration is not None and self.calibration.model_version == self.model.version
+        assessor = Assessor(self.policy, self.calibration if fitted else None, supplied)
+        views = tuple(self._look(photo, assessor) for photo in photos)
+        assessment = assessor.assess_scan(views)
+        findings = Findings(
+            id=uuid.uuid4().hex,
+            created_at=datetime.now(UTC),
+            photos=views,
+            assessment=assessment,
+            recommendation=recommend(views, assessment, self.policy),
+            provenance=Provenance(
+                parcelscope=__version__,
+                model=self.model.version,
+                calibration=assessor.calibration.version if assessor.calibration else None,
+                policy=self.policy.version,
+                policy_name=self.policy.name,
+                policy_approved_by=self.policy.approved_by,
+                severe_damage=self.policy.severe_damage,
+            ),
+        )
+        return Inspection(**dict(findings), report=template_report(findings))
+
+    def _look(self, source: PhotoSource | PhotoError, assessor: Assessor) -> PhotoRecord:
+        if isinstance(source, PhotoError):
+            return PhotoRecord(name=source.name, sha256=source.sha256, refused=source.cause)
+        try:
+            photo = read_photo(source)
+            return assessor.assess_photo(photo, self.model.perceive(photo))
+        except PhotoError as refusal:
+            return self._look(refusal, assessor)
+
+
+def inspect(*photos: PhotoSource, supplied: SuppliedProbability | None = None) -> Inspection:
+    """Inspect a photo, or several views of one scan, with the shipped model and policy; `Inspector` takes others.
+
+    A photo that cannot be read raises `PhotoError`, a `ValueError`.
+    """
+    read = [read_photo(photo) for photo in photos]
+    return _shipped().inspect(*read, supplied=supplied)
+
+
+_shipped = cache(Inspector.load)

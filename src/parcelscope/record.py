@@ -1,0 +1,144 @@
+"""The record of an inspection: what is printed, stored and sent. docs/record.md describes each field."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema
+from pydantic_core import core_schema
+
+from parcelscope.evidence import DamageKind
+from parcelscope.geometry import Box, Mask, Transform
+
+Action = Literal["release", "hold", "review"]
+ACTIONS: tuple[Action, ...] = get_args(Action)
+BY_CAUTION: tuple[Action, ...] = ("release", "review", "hold")  # least cautious first
+
+Probability = Annotated[float, Field(ge=0, le=1)]
+
+
+class Frozen(BaseModel):
+    """A value that cannot change, with no unknown keys and no NaN."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, validate_by_name=True, serialize_by_alias=True
+    )
+
+
+class Rle(Frozen):
+    """COCO compressed RLE; `size` is height, width."""
+
+    size: tuple[int, int]
+    counts: str
+
+
+def _written_as(form: Any, *, read: Any, write: Any) -> GetPydanticSchema:
+    """Keep a geometry type in Python, and validate, write and document it as `form`."""
+
+    def schema(kind: Any, handler: Any) -> core_schema.CoreSchema:
+        written = handler.generate_schema(form)
+        return core_schema.no_info_wrap_validator_function(
+            lambda value, validate: value if isinstance(value, kind) else read(validate(value)),
+            written,
+            serialization=core_schema.plain_serializer_function_ser_schema(write, return_schema=written),
+        )
+
+    return GetPydanticSchema(schema)
+
+
+BoxField = Annotated[Box, _written_as(tuple[float, float, float, float], read=lambda sides: Box(*sides), write=tuple)]
+MaskField = Annotated[
+    Mask, _written_as(Rle, read=lambda rle: Mask.from_rle(dict(rle)), write=lambda mask: Rle(**mask.rle))
+]
+
+
+class DamageRecord(Frozen):
+    kind: DamageKind
+    box: BoxField
+    score: float
+    mask: MaskField
+
+
+class ParcelRecord(Frozen):
+    """A parcel in one photo. A background carton has its reason in `background`, and no probability or action."""
+
+    class_: Literal["parcel"] = Field(default="parcel", alias="class")
+    box: BoxField
+    score: float
+    mask: MaskField
+    damage_score: float
+    damage: tuple[DamageRecord, ...] = ()
+    doubts: tuple[str, ...] = ()
+    background: str | None = None
+    p_severe: Probability | None = None
+    action: Action | None = None
+
+
+class PhotoRecord(Frozen):
+    """One view. A file that could not be read has its cause in `refused`, and no size."""
+
+    name: str
+    sha256: str | None = None
+    width: int | None = None
+    height: int | None = None
+    orientation: int | None = None
+    transforms: tuple[Transform, ...] = ()
+    refused: str | None = None
+    doubts: tuple[str, ...] = ()
+    parcels: tuple[ParcelRecord, ...] = ()
+
+    @property
+    def subjects(self) -> tuple[ParcelRecord, ...]:
+        return tuple(parcel for parcel in self.parcels if parcel.background is None)
+
+
+class Assessment(Frozen):
+    """The probability of severe damage and where it comes from. With no assessment, all of it is None."""
+
+    p_severe: Probability | None = None
+    source: Literal["calibration", "supplied"] | None = None
+    measured_on: str | None = None
+    base_rate: Probability | None = None
+    validated_for_site: bool = False
+
+
+class Recommendation(Frozen):
+    """Advice to a person. It is not a decision."""
+
+    action: Action
+    expected_loss: dict[Action, float] | None
+    permitted_actions: tuple[Action, ...]
+    reasons: tuple[str, ...]
+
+
+class Report(Frozen):
+    text: str
+
+
+class Provenance(Frozen):
+    """The versions that made a record. `policy` is a digest of every setting."""
+
+    parcelscope: str
+    model: str
+    calibration: str | None
+    policy: str
+    policy_name: str
+    policy_approved_by: str | None
+    severe_damage: str
+
+
+class Findings(Frozen):
+    """All that an inspection established. A report is written from this, and cannot change it."""
+
+    schema_version: Literal[1] = 1
+    id: str
+    created_at: datetime
+    photos: tuple[PhotoRecord, ...] = Field(min_length=1)
+    assessment: Assessment
+    recommendation: Recommendation
+    provenance: Provenance
+
+
+class Inspection(Findings):
+    """One or more photos of one scan. `model_dump_json` writes it and `model_validate_json` reads it back."""
+
+    report: Report

@@ -1,0 +1,63 @@
+"""Results on disk. Nothing that is already there is ever overwritten."""
+
+import io
+import re
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from itertools import count
+from pathlib import Path, PurePath
+
+from parcelscope.photo import Photo, PhotoError
+from parcelscope.record import Inspection
+from parcelscope.report.overlay import annotate, label_map
+from parcelscope.report.pages import IndexEntry, index_page, report_page
+
+RECORD, REPORT = "record.json", "report.html"
+
+
+@dataclass(frozen=True, slots=True)
+class ResultsFolder:
+    """An existing folder, with one subfolder an inspection. `notice` is shown on every page. Thread-safe."""
+
+    path: Path
+    notice: str | None = None
+
+    def add(self, inspection: Inspection, photos: Sequence[Photo | PhotoError]) -> IndexEntry:
+        """Write the record, the report and each readable photo's pictures."""
+        stem = re.sub(r"[^\w-]+", "_", PurePath(inspection.photos[0].name).stem)[:60] or "photo"
+        folder = self._claim(stem, "", Path.mkdir)
+        (folder / RECORD).write_text(inspection.model_dump_json(indent=2) + "\n", encoding="utf-8")
+        pictures: dict[str, bytes | None] = {}
+        for number, (photo, record) in enumerate(zip(photos, inspection.photos, strict=True), start=1):
+            name = f"annotated-{number}.jpg"
+            pictures[name] = None
+            if isinstance(photo, Photo) and not record.refused:
+                annotate(photo, record).save(jpeg := io.BytesIO(), "JPEG", quality=88)
+                pictures[name] = jpeg.getvalue()
+                (folder / name).write_bytes(jpeg.getvalue())
+                label_map(photo, record).save(folder / f"labels-{number}.png", compress_level=1)
+        (folder / REPORT).write_text(report_page(inspection, list(pictures.values()), self.notice), encoding="utf-8")
+        return IndexEntry.of(inspection, folder.name, next((name for name in pictures if pictures[name]), None))
+
+    def write_index(self, entries: Iterable[IndexEntry]) -> Path:
+        index = self._claim("index", ".html", partial(Path.touch, exist_ok=False))
+        with index.open("w", encoding="utf-8") as page:
+            page.writelines(index_page(entries, self.notice))
+        return index
+
+    def _claim(self, stem: str, suffix: str, create: Callable[[Path], None]) -> Path:
+        """Create the first free one of `stem`, `stem-2`, ... Creating is the test, so two runs cannot collide."""
+        numbers = count(2)
+        path = self.path / f"{stem}{suffix}"
+        while True:
+            with suppress(FileExistsError):
+                create(path)
+                return path
+            path = self.path / f"{stem}-{next(numbers)}{suffix}"
+
+
+def is_result(path: Path) -> bool:
+    """Whether `path` is a picture that a `ResultsFolder` wrote, which is no photo to inspect."""
+    return bool(re.fullmatch(r"annotated-\d+\.jpg|labels-\d+\.png", path.name)) and path.with_name(RECORD).exists()

@@ -1,0 +1,109 @@
+"""Pictures of a photo's record: an annotated copy for people, and a label map for programs."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw, ImageFont
+
+from parcelscope.geometry import Box, Mask
+from parcelscope.photo import Photo, View
+from parcelscope.record import ParcelRecord, PhotoRecord
+
+Colour = tuple[int, int, int]
+
+LONG_SIDE = (1000, 1400)  # small photos are enlarged so that labels can be read, and large ones reduced
+INK: Colour = (17, 24, 39)
+
+
+@dataclass(frozen=True, slots=True)
+class Style:
+    """Kinds of shape differ in line and fill as well as in colour, and each is labelled in words."""
+
+    colour: Colour
+    line: int
+    hatched: bool = False
+
+
+SUBJECT = Style((94, 214, 255), line=3)
+BACKGROUND = Style((209, 213, 219), line=1)
+DAMAGE = Style((255, 176, 32), line=2, hatched=True)
+
+
+def annotate(photo: Photo, record: PhotoRecord) -> Image.Image:
+    """The upright photo, with parcels outlined and numbered, and predicted damage hatched and named."""
+    long_side = max(photo.width, photo.height)
+    scale = np.clip(long_side, *LONG_SIDE) / long_side
+    view = photo.view(photo.box, max(round(photo.width * scale), 1), max(round(photo.height * scale), 1))
+    shapes = [
+        (parcel.mask, parcel.box, BACKGROUND if parcel.background else SUBJECT, _caption(number, parcel))
+        for number, parcel in enumerate(record.parcels, start=1)
+    ]
+    shapes += [(region.mask, region.box, DAMAGE, region.kind) for parcel in record.parcels for region in parcel.damage]
+    for mask, _, style, _ in shapes:
+        _paint(view, mask, style)
+
+    picture = Image.fromarray(view.pixels)
+    font = ImageFont.load_default(max(picture.size) // (50 if len(record.parcels) <= 8 else 85))
+    taken: list[Box] = []
+    for _, box, style, caption in shapes:
+        taken.append(_label(picture, caption, view.transform.apply_box(box), style, font, taken))
+    return picture
+
+
+def label_map(photo: Photo, record: PhotoRecord) -> Image.Image:
+    """A palette image at full size: 0 is background, 1 parcel surface and 2 damage."""
+    surface = damage = Mask.empty(photo.width, photo.height)
+    for parcel in record.parcels:
+        surface |= parcel.mask
+        for region in parcel.damage:
+            damage |= region.mask
+    labels = (surface | damage).to_array().view(np.uint8) + damage.to_array()
+    picture = Image.fromarray(labels)
+    picture.putpalette([0, 0, 0, *SUBJECT.colour, *DAMAGE.colour])
+    return picture
+
+
+def _caption(number: int, parcel: ParcelRecord) -> str:
+    return f"Parcel {number}: {parcel.action or 'background'}"
+
+
+def _paint(view: View, mask: Mask, style: Style) -> None:
+    """Draw into the view's pixels. Only the part of the mask inside its box is decoded, at the view's scale."""
+    if (extent := mask.box) is None:
+        return
+    height, width = view.pixels.shape[:2]
+    left, top, right, bottom = map(int, view.transform.apply_box(extent))
+    rows, columns = np.arange(top, min(bottom + 1, height)), np.arange(left, min(right + 1, width))
+    inside = mask.sample((rows + 0.5) * mask.height / height, (columns + 0.5) * mask.width / width)
+    if style.hatched:
+        _tint(view.pixels[top : bottom + 1, left : right + 1], inside & ((rows[:, None] + columns) % 14 < 3), style)
+    outlines, _ = cv2.findContours(inside.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=(left, top))
+    for colour, line in ((INK, style.line + 2), (style.colour, style.line)):  # a dark rim shows on any ground
+        cv2.drawContours(view.pixels, outlines, -1, colour, line, cv2.LINE_AA)
+
+
+def _tint(pixels: NDArray[np.uint8], where: NDArray[np.bool_], style: Style) -> None:
+    pixels[where] = 0.4 * pixels[where] + 0.6 * np.array(style.colour)
+
+
+def _label(
+    picture: Image.Image,
+    caption: str,
+    shape: Box,
+    style: Style,
+    font: ImageFont.FreeTypeFont | ImageFont.ImageFont,
+    taken: list[Box],
+) -> Box:
+    """Write `caption` above `shape`, or as little lower as keeps it clear of `taken`, and return its place."""
+    line = font.getbbox("Pg")[3]
+    width, height = font.getlength(caption) + line, line * 1.4
+    x = max(min((shape.x_min + shape.x_max - width) / 2, picture.width - width), 0)
+    tops = (max(min(shape.y_min + row * (height + 2), picture.height - height), 0) for row in range(-1, 3))
+    places = [Box(x, y, x + width, y + height) for y in tops]
+    place = next((place for place in places if not any(place & other for other in taken)), places[0])
+    draw = ImageDraw.Draw(picture)
+    draw.rounded_rectangle(list(place), radius=height / 4, fill=style.colour, outline=INK)
+    draw.text((x + width / 2, place.y_min + height / 2), caption, fill=INK, font=font, anchor="mm")
+    return place

@@ -1,0 +1,61 @@
+"""HTML pages, from fixed templates. They run no script and fetch nothing from a network."""
+
+from base64 import b64encode
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from parcelscope.record import BY_CAUTION, Action, Inspection
+from parcelscope.report import wording
+
+_PAGES = Environment(
+    loader=PackageLoader("parcelscope.report"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_PAGES.filters.update(percent=wording.percent, counted=wording.count, damage_share=wording.damage_share)
+
+
+@dataclass(frozen=True, slots=True)
+class IndexEntry:
+    """The little that an index needs of an inspection, so that a large folder's records need not be kept."""
+
+    folder: str
+    picture: str | None
+    name: str
+    action: Action
+    p_severe: float | None
+    summary: str
+
+    @classmethod
+    def of(cls, inspection: Inspection, folder: str, picture: str | None) -> Self:
+        p_severe, recommendation = inspection.assessment.p_severe, inspection.recommendation
+        damage = wording.damage_summary(inspection)
+        summary = f"Predicted damage: {damage}." if damage else "No damage marked."
+        if p_severe is None:
+            summary = recommendation.reasons[0]
+        return cls(folder, picture, inspection.photos[0].name, recommendation.action, p_severe, summary)
+
+    @property
+    def urgency(self) -> tuple[int, float]:
+        """Within one action, a parcel that nobody could assess comes before those that were."""
+        return BY_CAUTION.index(self.action), 1 if self.p_severe is None else self.p_severe
+
+
+def report_page(inspection: Inspection, pictures: Sequence[bytes | None], notice: str | None = None) -> str:
+    """A self-contained report. `pictures` has each photo's annotated JPEG, or None for a refused one."""
+    embedded = [picture and b64encode(picture).decode() for picture in pictures]
+    views = list(zip(inspection.photos, embedded, strict=True))
+    return _PAGES.get_template("report.html").render(inspection=inspection, views=views, notice=notice)
+
+
+def index_page(entries: Iterable[IndexEntry], notice: str | None = None) -> Iterator[str]:
+    """A list of inspections, the worst first, in pieces to write as they come."""
+    ordered = sorted(entries, key=lambda entry: entry.urgency, reverse=True)
+    totals = Counter(entry.action for entry in ordered)
+    return _PAGES.get_template("index.html").generate(entries=ordered, totals=totals, notice=notice)

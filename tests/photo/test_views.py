@@ -1,0 +1,66 @@
+import numpy as np
+import pytest
+from fakes import encoded
+from PIL import ExifTags, Image
+
+from parcelscope.geometry import Box
+from parcelscope.photo import decoding, read_photo
+
+
+@pytest.mark.parametrize("format", ["JPEG", "BMP"])
+@pytest.mark.parametrize(
+    ("size", "window", "shape"),
+    [
+        ((1803, 1797), None, (224, 224)),
+        ((1001, 451), None, (224, 224)),
+        ((37, 23), None, (224, 224)),
+        ((40001, 9), None, (224, 224)),
+        ((1001, 751), Box(100.3, 200.7, 700.1, 650.2), (96, 128)),
+        ((301, 201), Box(-80, -50, 400, 260), (224, 160)),
+    ],
+)
+def test_a_view_lines_up_with_its_transform(format, size, window, shape):
+    image = Image.new("L", size)
+    mark = Box(*(np.array(size * 2) * (0.3, 0.4, 0.6, 0.7)).round())
+    image.paste(255, tuple(map(int, mark)))
+    photo = read_photo(encoded(image, format, quality=98))
+    view = photo.view(window or photo.box, *shape)
+    assert view.pixels.shape == (shape[1], shape[0], 3)
+    weights = view.pixels[..., 0].ravel()
+    centres = np.indices(view.pixels.shape[:2])[::-1].reshape(2, -1).T + 0.5
+    expected = view.transform.apply_box(mark).corners.mean(axis=0)
+    assert np.average(centres, axis=0, weights=weights) == pytest.approx(expected, abs=0.1)
+
+
+def test_a_mirrored_odd_sized_jpeg_is_not_shifted_by_its_last_block():
+    stored, exif = Image.new("L", (1801, 1801)), Image.Exif()
+    stored.paste(255, (0, 0, 904, 1801))
+    exif[ExifTags.Base.Orientation] = 3
+    photo = read_photo(encoded(stored, "JPEG", exif=exif))
+    bright = photo.view(photo.box, 224, 224).pixels[..., 0] / 255
+    assert bright[:, -1].min() > 0.95
+    assert bright.mean() * 1801 == pytest.approx(904, abs=1)
+
+
+@pytest.mark.parametrize("window", [Box(0, 0, 420, 420), Box(0.5, 3.3, 400.2, 37.1)])
+def test_fine_detail_is_averaged_not_aliased(window):
+    stripes = np.zeros((420, 420, 3), np.uint8)
+    stripes[:, ::2] = 255
+    assert np.abs(read_photo(stripes).view(window, 41, 64).pixels - 127.5).max() < 20
+
+
+def test_a_jpeg_is_decoded_finely_only_when_needed_and_once(monkeypatch):
+    sizes, decode = [], decoding.decode_jpeg
+
+    def watched(data, reduction):
+        pixels = decode(data, reduction)
+        sizes.append(pixels.shape[:2])
+        return pixels
+
+    monkeypatch.setattr(decoding, "decode_jpeg", watched)
+    photo = read_photo(encoded(Image.new("RGB", (2400, 1800)), "JPEG"))
+    photo.view(photo.box, 224, 224)
+    assert sizes == [(225, 300)]
+    for window in (Box(0, 0, 500, 500), Box(900, 900, 1400, 1400), Box(0, 0, 1000, 1000)):
+        photo.view(window, 224, 224)
+    assert sizes == [(225, 300), (900, 1200)]
