@@ -1,0 +1,36 @@
+"""What every command says on standard error."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NoReturn
+
+import typer
+
+
+def printable(text: str) -> str:
+    """`text` with control characters spelt out, so that a file name cannot steer the terminal or forge a line."""
+    return "".join(letter if letter.isprintable() else letter.encode("unicode_escape").decode() for letter in text)
+
+
+def say(message: str) -> None:
+    typer.echo("\n".join(map(printable, message.split("\n"))), err=True)
+
+
+def fail(message: str) -> NoReturn:
+    """Stop with the exit status of a wrong call."""
+    say(f"Error: {message}")
+    raise typer.Exit(2)
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Wrap the imports of an optional feature: a missing package then names the extra that brings it."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        if (error.name or "").partition(".")[0] == "parcelscope":
+            raise
+        fail(
+            f"this needs the '{extra}' extra ({error.name} is not installed). "
+            f'In the parcelscope folder, run: pip install ".[{extra}]"'
+        )
