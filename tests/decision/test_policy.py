@@ -60,7 +60,7 @@ def test_a_changed_policy_does_not_pass_for_the_example(tmp_path):
         ('tie_order = ["hold", "hold", "review"]', "tie_order must"),
         ("base_rate = 10", "base_rate is 10"),
         ("min_views_for_release = true", "min_views_for_release is True"),
-        ("base_rate = 0,1", "line 1"),
+        ("base_rate = 0,1", "not valid TOML.*line 1"),
         ("[losses]\nrelease = {absent = 0, present = 9}", "losses.hold is missing"),
         ("[background]\nzone = [0.8, 0, 0.2, 1]", "zone has no area"),
         ("[background]\nzone = [0, 0, 1]", "background.zone is incomplete"),

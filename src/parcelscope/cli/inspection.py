@@ -23,9 +23,7 @@ PolicyOption = Annotated[Path | None, typer.Option(metavar="FILE", help="A polic
 
 @app.command()
 def inspect(
-    paths: Annotated[
-        list[Path], typer.Argument(metavar="PATH...", help="Photos, and folders of photos.", readable=False)
-    ],
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH", help="Photos, and folders of photos.", readable=False)],
     json: Annotated[bool, typer.Option("--json", help="Print a record a line, in place of the table.")] = False,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write records, pictures and reports here.")] = None,
     one_scan: Annotated[bool, typer.Option("--one-scan", help="The photos are views of one scan: one record.")] = False,
@@ -36,7 +34,7 @@ def inspect(
     ] = None,
     source: Annotated[str | None, typer.Option(metavar="TEXT", help="Where --p-severe comes from.")] = None,
 ) -> None:
-    """Inspect photos: find parcels, mark damage and recommend an action."""
+    """Find parcels, mark damage and recommend an action."""
     from parcelscope.cli.runs import Run, list_photos
     from parcelscope.decision import SuppliedProbability
 

@@ -18,11 +18,11 @@ app = typer.Typer()
 
 @app.command()
 def policy(
-    file: Annotated[Path | None, typer.Argument(metavar="[FILE]", help="A policy; the example if left out.")] = None,
+    file: Annotated[Path | None, typer.Argument(metavar="FILE", help="A policy; the example if left out.")] = None,
     p: Annotated[float | None, typer.Option("--p", metavar="P", help="A probability of severe damage.")] = None,
     example: Annotated[bool, typer.Option("--example", help="Print the commented example, to start from.")] = False,
 ) -> None:
-    """Show a policy, its expected losses at P, and where the best action changes."""
+    """Show a policy, its losses, and where the best action changes."""
     from parcelscope.decision import Policy, SettingsError
     from parcelscope.decision.policy import EXAMPLE_POLICY
 

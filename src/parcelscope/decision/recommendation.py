@@ -43,7 +43,7 @@ def recommend(photos: Sequence[PhotoRecord], assessment: Assessment, policy: Pol
             reasons.append(f"The most cautious action among {len(subjects)} parcel sightings applies.")
 
     if kinds := _needing_a_person(policy, [region.kind for parcel in subjects for region in parcel.damage]):
-        reasons.append(f"Predicted damage of kind {', '.join(kinds)} requires a person, whatever the probability.")
+        reasons.append(f"Predicted damage ({', '.join(kinds)}) requires a person, whatever the probability.")
 
     views = len({photo.sha256 for photo in photos})  # the same file twice is one view
     if views < policy.min_views_for_release and set(actions) == {"release"}:

@@ -3,7 +3,9 @@
 import difflib
 import hashlib
 from collections.abc import Callable
+from json import JSONDecodeError
 from pathlib import Path
+from tomllib import TOMLDecodeError
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -25,6 +27,9 @@ def read_settings(path: Path, kind: type[Settings], parse: Callable[[str], Any])
         raise SettingsError(f"{path}: is not UTF-8 text; save it again with the encoding UTF-8") from error
     except ValidationError as error:
         raise SettingsError(f"{path}: " + "; ".join(_explain(kind, fault) for fault in error.errors())) from error
+    except (TOMLDecodeError, JSONDecodeError) as error:
+        syntax = "TOML" if isinstance(error, TOMLDecodeError) else "JSON"
+        raise SettingsError(f"{path}: is not valid {syntax}: {error}") from error
     except ValueError as error:
         raise SettingsError(f"{path}: {error}") from error
 
