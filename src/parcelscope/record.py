@@ -142,3 +142,14 @@ class Inspection(Findings):
     """One or more photos of one scan. `model_dump_json` writes it and `model_validate_json` reads it back."""
 
     report: Report
+
+
+class Decision(Frozen):
+    """What an authorised person, or validated automation, decided about an inspection. Only the station makes one."""
+
+    id: str
+    inspection_id: str
+    action: Action
+    reason: str | None = None
+    decided_by: str
+    decided_at: datetime
