@@ -1,0 +1,58 @@
+"""Fill a model's graph with the backbone's weights and its own, and quantise them. Run as a program by `files`."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import onnx
+import onnxruntime
+from onnx import TensorProto, numpy_helper
+from onnxruntime.quantization import QuantType, quantize_dynamic
+from safetensors.numpy import load_file
+
+from parcelscope.perception.files import GRAPH, HEADS, sha256
+
+BACKBONE_WIDTH = 384
+
+
+def assemble(source: Path, backbone: Path, folder: Path, *, quantised: bool) -> None:
+    """Write the whole network to `folder`, named after its hash. It appears whole or not at all."""
+    model, weights = (
+        onnx.load(source / GRAPH, load_external_data=False),
+        load_file(backbone) | load_file(source / HEADS),
+    )
+    for slot in [slot for slot in model.graph.input if slot.name in weights]:
+        model.graph.input.remove(slot)
+        model.graph.initializer.append(numpy_helper.from_array(weights[slot.name].astype("f4"), slot.name))
+
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        draft = Path(scratch, "network")
+        options = onnxruntime.SessionOptions()  # basic optimisation folds the constants, and suits any processor
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+        options.optimized_model_filepath = str(draft)
+        onnxruntime.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
+        if quantised:
+            _quantise(draft)
+        draft.replace(folder / f"{sha256(draft)}.onnx")
+
+
+def _quantise(path: Path) -> None:
+    """The backbone's matrices, to 7 bits: with 8, processors without VNNI saturate. The heads stay as trained."""
+    model = onnx.load(path, format="protobuf")
+    large = {weight.name for weight in model.graph.initializer if min(weight.dims, default=0) >= BACKBONE_WIDTH}
+    nodes = [node.name for node in model.graph.node if node.op_type == "MatMul" and node.input[1] in large]
+    quantize_dynamic(
+        model,
+        path,
+        ["MatMul"],
+        per_channel=True,
+        reduce_range=True,
+        weight_type=QuantType.QInt8,
+        nodes_to_quantize=nodes,
+        extra_options={"DefaultTensorType": TensorProto.FLOAT},
+    )
+
+
+if __name__ == "__main__":
+    assemble(*map(Path, sys.argv[1:4]), quantised=sys.argv[4] == "1")

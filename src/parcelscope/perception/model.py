@@ -1,0 +1,64 @@
+"""A loaded model."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from parcelscope.evidence import Perception, Sighting
+from parcelscope.geometry import Box, Mask
+from parcelscope.perception.damage import regions
+from parcelscope.perception.files import SHIPPED, ModelFolder
+from parcelscope.perception.look import sigmoid
+from parcelscope.perception.network import Array, Network
+from parcelscope.perception.outputs import Outputs
+from parcelscope.perception.quality import NOT_CLOSE, parcel_doubts, photo_doubts
+from parcelscope.perception.search import Search, Seen
+from parcelscope.perception.thresholds import Thresholds
+from parcelscope.photo import Photo
+
+
+@dataclass(frozen=True)
+class Model:
+    """Safe to share between threads."""
+
+    network: Callable[[Array], Outputs[Array]]
+    thresholds: Thresholds
+    version: str
+    folder: Path
+
+    @classmethod
+    def load(cls, folder: Path | None = None) -> Self:
+        """The model in `folder`, or the shipped one. Raises `ModelError`."""
+        files = ModelFolder.read(folder or SHIPPED)
+        return cls(Network(files), files.thresholds, files.version, files.path)
+
+    def perceive(self, photo: Photo) -> Perception:
+        """Find the parcels, best first, and their damage."""
+        search = Search(photo, self.network, self.thresholds)
+        parcels = search.parcels()
+        doubts = photo_doubts(search.looks[0].view.pixels, parcels, self.thresholds)
+        return Perception(tuple(map(self._sighting, parcels)), tuple(doubts), search.transforms)
+
+    def examine(self, photo: Photo, boxes: Sequence[tuple[Box, float]]) -> Perception:
+        """Outline and assess the parcels that another detector located, each with its box and score."""
+        search, parcels = Search(photo, self.network, self.thresholds), []
+        for box, score in boxes:
+            if find := search.closer(box):
+                sighting = self._sighting(Seen(find, find.mask, find.score, find.severity, close=True))
+                parcels.append(
+                    Sighting(box, score, sighting.mask, sighting.damage_score, sighting.damage, sighting.doubts)
+                )
+            else:  # what the model cannot make out still counts, so that it rules out release
+                mask = Mask.from_polygons([box.corners], photo.width, photo.height)
+                parcels.append(Sighting(box, score, mask, 0.5, doubts=(NOT_CLOSE,)))
+        return Perception(tuple(parcels), (), search.transforms)
+
+    def _sighting(self, seen: Seen) -> Sighting:
+        box = seen.mask.box
+        assert box is not None
+        damage = tuple(regions(seen, self.thresholds))
+        doubts = tuple(parcel_doubts(seen, self.thresholds))
+        return Sighting(box, round(seen.score, 4), seen.mask, float(sigmoid(np.array(seen.severity))), damage, doubts)

@@ -1,0 +1,1 @@
+"""Making a model: rendered parcels, the network and its training."""

@@ -1,0 +1,79 @@
+"""The network, defined once in torch, as an ONNX graph whose weights are inputs that assembly fills."""
+
+import logging
+import warnings
+from pathlib import Path
+from typing import Self
+
+import onnx
+import torch
+import torch.nn.functional as F
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+
+from parcelscope.perception.files import HEADS
+from parcelscope.perception.outputs import SIDE, Outputs
+
+from . import backbone
+from .examiner import Examiner
+from .locator import Locator
+
+
+class Heads(nn.Module):
+    """All that the project trains."""
+
+    typical: Tensor  # (count, WIDTH), unit vectors among the last tap's features of training parcels
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.locator, self.examiner = Locator(), Examiner()
+        self.register_buffer("typical", torch.zeros(128, backbone.WIDTH))
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        heads = cls()
+        heads.load_state_dict(load_file(folder / HEADS))
+        return heads
+
+    def save(self, folder: Path) -> None:
+        save_file(
+            {name: weight.cpu().half().contiguous() for name, weight in self.state_dict().items()}, folder / HEADS
+        )
+
+    def forward(self, look: Tensor, weights: backbone.Weights) -> Outputs[Tensor]:
+        """From (batch, SIDE, SIDE, 3) bytes and the backbone's weights."""
+        image = backbone.standardise(look)
+        features = backbone.features(weights, image)
+        familiarity = (F.normalize(features[..., -backbone.WIDTH :], dim=-1) @ self.typical.T).amax(-1)
+        return Outputs._make([*self.locator(features, image), *self.examiner(features), familiarity])
+
+
+class _Weightless(nn.Module):
+    def __init__(self, heads: Heads) -> None:
+        super().__init__()
+        self.heads = heads
+
+    def forward(self, look: Tensor, frozen: backbone.Weights, trained: backbone.Weights) -> tuple[Tensor, ...]:
+        return tuple(torch.func.functional_call(self.heads, trained, (look, frozen)))
+
+
+def export_graph(frozen: backbone.Weights, path: Path) -> None:
+    heads = Heads()
+    trained = {name: weight.clone() for name, weight in heads.state_dict().items()}
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"):  # about the exporter's own insides
+        program = torch.onnx.export(
+            _Weightless(heads).eval(),
+            (torch.zeros(1, SIDE, SIDE, 3, dtype=torch.uint8),),
+            kwargs={"frozen": frozen, "trained": trained},
+            input_names=["look", *frozen, *trained],
+            output_names=Outputs._fields,
+            opset_version=20,
+            verbose=False,
+        )
+    assert program is not None
+    model = program.model_proto
+    for part in (*model.graph.node, *model.graph.input, *model.graph.output, *model.graph.initializer, model.graph):
+        del part.metadata_props[:]  # stack traces, with the paths of the machine that exported
+    del model.graph.value_info[:]
+    onnx.save(model, path)

@@ -1,0 +1,83 @@
+"""The head that finds and outlines parcels."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from parcelscope.perception.outputs import GRID, SIDE
+
+from .backbone import TAPS, WIDTH, attention
+
+TRUNK, CHANNELS = 128, 16
+OCTAVES = (3.0, 6.0, 12.0, 24.0)
+
+
+def as_map(patches: Tensor) -> Tensor:
+    """(batch, patches, channels) to (batch, channels, GRID, GRID)."""
+    return patches.reshape(len(patches), GRID, GRID, -1).permute(0, 3, 1, 2)
+
+
+def _conv(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
+    return nn.Sequential(nn.Conv2d(inputs, outputs, size, stride, (size - stride + 1) // 2), nn.ReLU())
+
+
+class Mixer(nn.Module):
+    """Lets each patch see its neighbours and then the whole look, which is how it learns its parcel's extent."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.near = nn.Conv2d(TRUNK, TRUNK, 3, padding=1, groups=TRUNK)
+        self.attend = nn.Sequential(nn.LayerNorm(TRUNK), nn.Linear(TRUNK, 3 * TRUNK))
+        self.gather = nn.Linear(TRUNK, TRUNK)
+        self.think = nn.Sequential(
+            nn.LayerNorm(TRUNK), nn.Linear(TRUNK, 2 * TRUNK), nn.ReLU(), nn.Linear(2 * TRUNK, TRUNK)
+        )
+
+    def forward(self, patches: Tensor) -> Tensor:
+        patches = patches + self.near(as_map(patches)).flatten(2).transpose(1, 2)
+        patches = patches + self.gather(attention(self.attend(patches), heads=2))
+        return torch.add(patches, self.think(patches))
+
+
+class Outliner(nn.Module):
+    """Pixel embeddings. Patches say what is there, and the picture itself says exactly where its edges are."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.fine_edges, self.coarse_edges = _conv(3, CHANNELS, 4, 2), _conv(CHANNELS, 32, 4, 2)
+        self.spread = nn.Sequential(nn.ConvTranspose2d(TRUNK, 32, 2, 2), nn.ReLU(), nn.Conv2d(32, 32, 3, padding=1))
+        self.coarse = nn.Sequential(nn.ReLU(), _conv(32, 32), _conv(32, 32), nn.Conv2d(32, CHANNELS, 1))
+        self.fine = nn.Sequential(nn.ReLU(), nn.Conv2d(CHANNELS, CHANNELS, 3, padding=1))
+
+    def forward(self, patches: Tensor, image: Tensor) -> Tensor:
+        edges = self.fine_edges(image)
+        coarse = F.interpolate(self.spread(as_map(patches)), SIDE // 4, mode="bilinear")
+        fine = F.interpolate(self.coarse(coarse + self.coarse_edges(edges)), SIDE // 2, mode="bilinear")
+        return torch.add(fine, self.fine(fine + edges))
+
+
+class Locator(nn.Module):
+    centres: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.read = nn.Linear(len(TAPS) * WIDTH, TRUNK)
+        self.place = nn.Linear(2, TRUNK)
+        self.mix = nn.Sequential(Mixer(), Mixer(), Mixer(), nn.LayerNorm(TRUNK))
+        self.speak = nn.Sequential(nn.Linear(TRUNK, TRUNK), nn.ReLU(), nn.Linear(TRUNK, 6))
+        self.identify = nn.Linear(8 * len(OCTAVES), TRUNK)
+        self.kernel = nn.Sequential(nn.Linear(TRUNK, TRUNK), nn.ReLU(), nn.Linear(TRUNK, CHANNELS))
+        self.outline = Outliner()
+        steps = (torch.arange(GRID) + 0.5) / GRID
+        self.register_buffer("centres", torch.cartesian_prod(steps, steps).flip(1), persistent=False)
+
+    def forward(self, features: Tensor, image: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor, Tensor]:
+        """Scores, boxes, kernels, pixels and hidden, as `Outputs` describes them."""
+        patches = self.mix(self.read(features) + self.place(4 * self.centres - 2))
+        score, hidden, reach = self.speak(patches).float().split([1, 1, 4], -1)
+        reach = 0.25 * reach.exp() - 0.5 / GRID  # a small parcel may lie wholly to one side of its patch's centre
+        boxes = torch.cat([self.centres - reach[..., :2], self.centres + reach[..., 2:]], -1)
+        # Touching cartons look alike, but their patches propose different boxes: that is what keeps their masks apart.
+        phases = torch.cat([boxes.detach() * octave for octave in OCTAVES], -1)
+        patches = patches + self.identify(torch.cat([phases.sin(), phases.cos()], -1))
+        return score[..., 0], boxes, self.kernel(patches), self.outline(patches, image), hidden[..., 0]

@@ -1,0 +1,91 @@
+"""The shipped model, from nothing: render, cache features, train both heads, export. Every stage resumes."""
+
+import math
+import shutil
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import torch
+from safetensors.torch import load_file
+
+from parcelscope.decision import Calibration
+from parcelscope.perception import files
+from parcelscope.perception.outputs import KINDS
+
+from . import corpus, losses
+from .cache import Cache, fill
+from .export import Heads, export_graph
+from .familiarity import typical_patches
+from .fitting import Schedule, fit
+from .labels import SEVERE, UNKNOWN
+from .looks import STYLES
+from .losses import Emphasis
+from .resuming import claim
+from .synthesis.dataset import synthesise
+from .synthesis.noise import Array
+
+Follow = Callable[[str, int, Iterable[int]], None]
+"""Runs a stage to its end, given its name, its size and its running count."""
+
+EXAMINED = {"mosaic": 0.2, "pasted": 0.2, "empty": 0.1}
+"""How often the examiner draws a look of each style, against 1 for the rest: small parcels show it little."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    renders: int = 4800
+    looks: int = 18432
+    locator_steps: int = 9000
+    examiner_steps: int = 3000
+    emphasis: Emphasis = field(default_factory=Emphasis)
+    without: str | None = None  # a kind of damage that the examiner never sees, for a trial
+    seed: int = 0
+
+    def scaled(self, factor: float) -> Self:
+        sizes = (self.renders, self.looks, self.locator_steps, self.examiner_steps)
+        renders, looks, locator_steps, examiner_steps = (math.ceil(size * factor) for size in sizes)
+        return replace(self, renders=renders, looks=looks, locator_steps=locator_steps, examiner_steps=examiner_steps)
+
+    def cook(self, data: Path | None, work: Path, out: Path, follow: Follow) -> None:
+        if self.without not in (None, *KINDS):
+            raise ValueError(f"the kind to leave out must be one of {', '.join(KINDS)}")
+        if out.exists() and any(out.iterdir()):
+            raise ValueError(f"{out} is not empty; choose another folder")
+        weights, assets = load_file(files.backbone()), corpus.split_assets(data)[0]
+        follow("Rendering", self.renders, synthesise(work / "renders", self.renders, seed=self.seed, assets=assets))
+        claim(work / "looks", {"renders": self.renders, "looks": self.looks, "seed": self.seed})
+        pool = corpus.pool(work / "renders", data)
+        follow("Caching features", self.looks, fill(work / "looks", pool, weights, self.looks, self.seed))
+
+        torch.manual_seed(self.seed)
+        cache, heads = Cache(work / "looks"), Heads()
+        schedule = Schedule(self.locator_steps, rate=3e-3, seed=self.seed)
+        steps = fit(heads.locator, losses.locating, cache, schedule, work / f"locator-{self.locator_steps}.pt")
+        follow("Training the locator", schedule.steps, (step for step, _ in steps))
+
+        # Trials of the examiner share everything above, so each keeps a checkpoint of its own.
+        trial = "-".join(map(str, (self.examiner_steps, *asdict(self.emphasis).values(), self.without)))
+        schedule = Schedule(self.examiner_steps, rate=1e-3, decay=0.1, seed=self.seed)
+        examining = partial(losses.examining, emphasis=self.emphasis)
+        steps = fit(heads.examiner, examining, cache, schedule, work / f"examiner-{trial}.pt", self._chances(cache))
+        follow("Training the examiner", schedule.steps, (step for step, _ in steps))
+
+        heads.typical = typical_patches(cache, len(heads.typical))
+        out.mkdir(parents=True, exist_ok=True)
+        heads.save(out)
+        export_graph(weights, out / files.GRAPH)
+        shutil.copyfile(files.SHIPPED / files.THRESHOLDS, out / files.THRESHOLDS)
+        # The calibration's numbers were fitted to the shipped model, and say nothing of one made another way.
+        if self == Recipe() and data is not None and (calibration := Calibration.load(files.SHIPPED)):
+            calibration.model_copy(update={"model_version": files.ModelFolder.read(out).version}).save(out)
+
+    def _chances(self, cache: Cache) -> Array:
+        chances = np.array([EXAMINED.get(style, 1.0) for style in STYLES])[cache.column("style")]
+        if self.without:
+            code = 1 + KINDS.index(self.without)
+            chances *= [not ((marks % SEVERE == code) & (marks != UNKNOWN)).any() for marks in cache.column("marks")]
+        return np.asarray(chances / chances.sum())

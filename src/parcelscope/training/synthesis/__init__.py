@@ -1,0 +1,1 @@
+"""Rendered parcels with exact masks. Lengths are in parcel widths, and y points up."""

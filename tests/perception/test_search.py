@@ -1,0 +1,88 @@
+"""The search, on a network that takes every patch of strong colour for a parcel."""
+
+from itertools import combinations
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+
+from parcelscope.geometry import Box, box_iou
+from parcelscope.perception import Model, quality, search
+from parcelscope.perception.outputs import GRID, KINDS, Outputs
+from parcelscope.perception.thresholds import Thresholds
+from parcelscope.photo import read_photo
+
+
+def network(pixels):
+    small = cv2.resize(pixels, (112, 112), interpolation=cv2.INTER_AREA).astype(int)
+    count, parts, stats, _ = cv2.connectedComponentsWithStats((small[..., 0] - small[..., 2] > 40).astype("u1"))
+    owner = parts.reshape(GRID, 7, GRID, 7).max((1, 3)).ravel()
+    boxes = np.c_[stats[:, :2], stats[:, :2] + stats[:, 2:4]][owner] / 112
+    damaged = cv2.resize((small[..., 0] - small[..., 1] > 120).astype("f4"), (32, 32), interpolation=cv2.INTER_AREA)
+    return Outputs(
+        scores=np.where(owner > 0, 3, -9).astype("f4"),
+        boxes=boxes.astype("f4"),
+        kernels=np.eye(count, dtype="f4")[owner],
+        pixels=np.where(parts == np.arange(count)[:, None, None], 5, -5).astype("f4"),
+        hidden=np.full(GRID**2, -5, "f4"),
+        damage=damaged * 10 - 5,
+        kinds=np.eye(len(KINDS), dtype="f4")[KINDS.index("hole")][:, None, None] * np.full((32, 32), 9, "f4"),
+        severity=cv2.resize(damaged, (GRID, GRID), interpolation=cv2.INTER_AREA).ravel() * 16 - 6,
+        familiarity=np.ones(GRID**2, "f4"),
+    )
+
+
+MODEL = Model(network, Thresholds(), "test", Path())
+
+
+def scene(width, height, boxes, damage=()):
+    pixels = np.full((height, width, 3), 70, np.uint8)
+    for colour, group in (((200, 150, 90), boxes), ((220, 20, 20), damage)):
+        for left, top, right, bottom in group:
+            pixels[top:bottom, left:right] = colour
+    return read_photo(pixels)
+
+
+def test_one_clear_large_parcel_takes_one_look():
+    seen = MODEL.perceive(scene(1601, 1203, [(300, 200, 1300, 1000)]))
+    [parcel] = seen.parcels
+    assert len(seen.transforms) == 1
+    assert box_iou(parcel.box, (300, 200, 1300, 1000)) > 0.97
+    assert (parcel.damage, parcel.doubts, seen.doubts) == ((), (), ())
+
+
+def test_a_small_parcel_is_judged_from_a_crop_of_the_full_photo():
+    [parcel] = MODEL.perceive(scene(4000, 3000, [(3100, 400, 3300, 560)], [(3120, 420, 3170, 470)])).parcels
+    [region] = parcel.damage
+    assert box_iou(parcel.box, (3100, 400, 3300, 560)) > 0.95
+    assert (region.kind, (region.mask - parcel.mask).area) == ("hole", 0)
+    assert box_iou(region.box, (3120, 420, 3170, 470)) > 0.7
+    assert parcel.damage_score > 0.9
+
+
+@pytest.mark.parametrize(("width", "height"), [(2400, 1800), (4800, 300)])
+def test_each_parcel_of_a_crowd_is_found_once(width, height):
+    boxes = [(x, y, x + 150, y + 130) for x in range(60, width - 200, 470) for y in range(80, height - 150, 430)]
+    parcels = MODEL.perceive(scene(width, height, boxes)).parcels
+    assert len(parcels) == len(boxes)
+    assert box_iou(boxes, [tuple(parcel.box) for parcel in parcels]).max(1).min() > 0.9
+    assert not any((a.mask & b.mask).area for a, b in combinations(parcels, 2))
+
+
+def test_parcels_past_the_last_look_are_kept_and_doubted(monkeypatch):
+    monkeypatch.setattr(search, "MOST_LOOKS", 1)
+    parcels = MODEL.perceive(scene(900, 900, [(50, 50, 350, 350), (500, 500, 800, 800)])).parcels
+    assert [parcel.doubts for parcel in parcels] == [(quality.NOT_CLOSE,)] * 2
+
+
+def test_a_few_pixels_are_too_few_to_judge():
+    [parcel] = MODEL.perceive(scene(60, 60, [(10, 10, 45, 45)])).parcels
+    assert parcel.doubts == (quality.TOO_SMALL,)
+
+
+def test_a_box_from_another_detector_is_doubted_where_nothing_is_made_out():
+    boxes = [(Box(90, 90, 410, 410), 0.7), (Box(600, 600, 800, 800), 0.6)]
+    there, absent = MODEL.examine(scene(900, 900, [(100, 100, 400, 400)]), boxes).parcels
+    assert (there.box, there.score, there.doubts) == (*boxes[0], ())
+    assert absent.doubts == (quality.NOT_CLOSE,)

@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file
+from transformers import AutoModel
+
+from parcelscope.cli.inspection import SAMPLES
+from parcelscope.perception import Model, files
+from parcelscope.perception.outputs import SIDE
+from parcelscope.photo import read_photo
+from parcelscope.pipeline import Inspector
+from parcelscope.training import backbone, losses
+from parcelscope.training.cache import Cache
+from parcelscope.training.examiner import Examiner
+from parcelscope.training.export import Heads
+from parcelscope.training.fitting import Schedule, fit
+from parcelscope.training.losses import Emphasis
+from parcelscope.training.recipe import Recipe
+
+TOY = Recipe(renders=6, looks=24, locator_steps=4, examiner_steps=30)
+
+
+@pytest.fixture(scope="module")
+def work(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("recipe")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PARCELSCOPE_CACHE", str(folder / "cache"))
+        TOY.cook(None, folder, folder / "model", lambda _, __, counts: list(counts))
+        yield folder
+
+
+def looks():
+    photos = map(read_photo, sorted(SAMPLES.glob("*.jpg")))
+    return np.stack([photo.view(photo.box, SIDE, SIDE).pixels for photo in photos])
+
+
+@torch.no_grad()
+def test_the_backbone_is_the_published_one():
+    image = backbone.standardise(torch.from_numpy(looks()[:1]))
+    published = AutoModel.from_pretrained(files.BACKBONE_REPOSITORY)(image, output_hidden_states=True).hidden_states
+    expected = torch.cat([torch.layer_norm(published[tap][:, 1:], [backbone.WIDTH]) for tap in backbone.TAPS], -1)
+    ours = backbone.features(load_file(files.backbone()), image)
+    assert torch.allclose(ours, expected.clamp(-backbone.LIMIT, backbone.LIMIT), atol=2e-3)
+
+
+@torch.no_grad()
+def test_the_exported_quantised_network_follows_the_trained_one(work):
+    heads, network = Heads.load(work / "model").eval(), Model.load(work / "model").network
+    for look in looks():
+        trained, exported = heads(torch.from_numpy(look[None]), load_file(files.backbone())), network(look)
+        for name, ours, theirs in zip(trained._fields, trained, exported, strict=True):
+            assert np.abs(ours[0].numpy() - theirs).mean() < 0.1 * ours.std() + 0.02, name
+
+
+def test_a_model_made_another_way_has_no_calibration_and_releases_nothing(work):
+    record = Inspector.load(work / "model").inspect(SAMPLES / "sound.jpg")
+    assert (record.assessment.p_severe, record.recommendation.action) == (None, "review")
+
+
+def test_a_stopped_training_ends_as_an_unstopped_one(work, tmp_path, monkeypatch):
+    monkeypatch.setattr("parcelscope.training.fitting.SAVE_EVERY", 2)
+
+    def train(name, stop=None):
+        torch.manual_seed(0)
+        head, steps = Examiner(), []
+        examining = lambda head, batch: losses.examining(head, batch, Emphasis(2, 0.1))  # noqa: E731
+        for step, _ in fit(head, examining, Cache(work / "looks"), Schedule(6, batch=4), tmp_path / name):
+            steps.append(step)
+            if step == stop:
+                break
+        return steps, head.read.weight
+
+    train("stopped.pt", stop=3)
+    steps, resumed = train("stopped.pt")
+    assert steps == [3, 4, 5, 6]
+    assert torch.allclose(resumed, train("whole.pt")[1], atol=1e-5)
+
+
+def test_emphasis_moves_weight_to_the_hard_cases():
+    def hard_over_easy(emphasis):
+        logits = torch.tensor([2.0, *[-2.0] * 9], requires_grad=True)
+        emphasis.loss(logits, torch.zeros(10), torch.ones(10)).backward()
+        return logits.grad[0] / logits.grad[1]
+
+    plain = hard_over_easy(Emphasis(0, 0))
+    assert hard_over_easy(Emphasis(2, 0)) > 10 * plain
+    assert hard_over_easy(Emphasis(0, 0.1)) == pytest.approx(3 * plain)
