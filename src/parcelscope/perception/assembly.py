@@ -8,6 +8,7 @@ import onnx
 import onnxruntime
 from onnx import TensorProto, numpy_helper
 from onnxruntime.quantization import QuantType, quantize_dynamic
+from onnxruntime.quantization.onnx_model import ONNXModel
 from safetensors.numpy import load_file
 
 from parcelscope.perception.files import GRAPH, HEADS, sha256
@@ -39,9 +40,9 @@ def assemble(source: Path, backbone: Path, folder: Path, *, quantised: bool) -> 
 
 def _quantise(path: Path) -> None:
     """The backbone's matrices, to 7 bits: with 8, processors without VNNI saturate. The heads stay as trained."""
-    model = onnx.load(path, format="protobuf")
-    large = {weight.name for weight in model.graph.initializer if min(weight.dims, default=0) >= BACKBONE_WIDTH}
-    nodes = [node.name for node in model.graph.node if node.op_type == "MatMul" and node.input[1] in large]
+    (graph := ONNXModel(model := onnx.load(path, format="protobuf"))).replace_gemm_with_matmul()
+    large = {weight.name for weight in graph.initializer() if min(weight.dims, default=0) >= BACKBONE_WIDTH}
+    nodes = [node.name for node in graph.nodes() if node.op_type == "MatMul" and node.input[1] in large]
     quantize_dynamic(
         model,
         path,

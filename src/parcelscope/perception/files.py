@@ -19,7 +19,7 @@ GRAPH, HEADS, THRESHOLDS, BACKBONE = "network.onnx", "heads.safetensors", "thres
 
 BACKBONE_REPOSITORY = "facebook/dinov2-small"
 BACKBONE_SHA256 = "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"
-ASSEMBLY = 1
+ASSEMBLY = 2
 """Raised whenever assembly changes, which retires the cached networks."""
 
 

@@ -18,7 +18,8 @@ def photograph(rng: Generator, pixels: Array) -> Array:
         picture += rng.standard_normal((*picture.shape[:2], 1), np.float32) * log_uniform(rng, 0.003, 0.035)
     result: Array = (np.clip(picture, 0, 1) * 255).astype(np.uint8)
     if rng.random() < 0.5:
-        _, data = cv2.imencode(".jpg", result, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(25, 95))])
+        quality = rng.integers(8, 25) if rng.random() < 0.1 else rng.integers(25, 95)
+        _, data = cv2.imencode(".jpg", result, [cv2.IMWRITE_JPEG_QUALITY, int(quality)])
         result = np.asarray(cv2.imdecode(data, cv2.IMREAD_COLOR))
     return result
 

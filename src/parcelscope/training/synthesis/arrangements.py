@@ -5,6 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 
+from parcelscope.training.labels import SEVERE
+
 from .assets import Assets
 from .breach import burst, fill, hole, puncture, slash, tear
 from .carton import carton
@@ -13,6 +15,7 @@ from .mailer import mailer
 from .noise import Array, log_uniform
 from .sheet import Body, turned
 from .water import soak
+from .wear import wear
 
 # Each harm's share of severe and of minor damage. Those that break through a wall come last, as marks cover marks.
 HARMS: dict[Callable[..., None], tuple[float, float]] = {
@@ -28,8 +31,10 @@ HARMS: dict[Callable[..., None], tuple[float, float]] = {
 }
 
 
-def arrange(rng: Generator, assets: Assets, toward: Array) -> list[Body]:
+def arrange(rng: Generator, assets: Assets, toward: Array, *, worn: bool) -> list[Body]:
     """`toward` points at the camera."""
+    if worn and rng.random() < 0.8:
+        return _alone(rng, assets, toward, worn=True)
     style = (_alone, _stacked, _huddled, _scattered)[rng.choice(4, p=[0.56, 0.13, 0.14, 0.17])]
     return style(rng, assets, toward)
 
@@ -53,11 +58,14 @@ def _parcel(
     return body
 
 
-def _alone(rng: Generator, assets: Assets, toward: Array) -> list[Body]:
+def _alone(rng: Generator, assets: Assets, toward: Array, *, worn: bool = False) -> list[Body]:
     turn = rng.uniform(0, 2 * np.pi)
     if rng.random() < 0.2:  # square to the camera
         turn = np.arctan2(toward[0], toward[2]) + rng.integers(4) * np.pi / 2 + rng.normal(0, 0.06)
-    body = _parcel(rng, assets, turned(toward, -turn), 1, 0.6)
+    body = _parcel(rng, assets, turned(toward, -turn), 1, 0.75 if worn else 0.6)
+    if worn:
+        severe = any(sheet.marks.max() > SEVERE for sheet in body.sheets)
+        wear(rng, body, rng.uniform(0.45, 1.2) if severe else rng.uniform(0.1, 0.55))
     body.place(turn, [0, 0, 0], tilt=rng.uniform(-0.6, 0.6) * (rng.random() < 0.08))
     return [body]
 

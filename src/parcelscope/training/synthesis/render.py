@@ -19,7 +19,7 @@ GAMMA = 2.2
 def render(seed: int, index: int, assets: Assets, side: int) -> Example:
     """The picture with this index in the series of this seed. `side` is a multiple of LIGHT_STEP."""
     rng = np.random.default_rng([seed, index])
-    world = scene(rng, assets)
+    world = scene(rng, assets, worn=index % 3 == 2)
     numbered = [(0, body) for body in world.others] + list(enumerate(world.parcels, 1))
     sheets = [(number, body, sheet) for number, body in numbered for sheet in body.sheets]
     seen = trace(world, [sheet for *_, sheet in sheets], side, index)

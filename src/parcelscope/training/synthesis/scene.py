@@ -26,11 +26,11 @@ class Scene:
     backdrop: Array | None  # a picture that stands in for the floor and the room, and takes their shadows
 
 
-def scene(rng: Generator, assets: Assets) -> Scene:
+def scene(rng: Generator, assets: Assets, *, worn: bool) -> Scene:
     elevation = np.radians(rng.choice(rng.uniform([3, 18, 55], [25, 55, 89]), p=[0.25, 0.5, 0.25]))
     azimuth = rng.uniform(0, 2 * np.pi)
     toward = np.array([np.cos(elevation) * np.sin(azimuth), np.sin(elevation), np.cos(elevation) * np.cos(azimuth)])
-    parcels = arrange(rng, assets, toward)
+    parcels = arrange(rng, assets, toward, worn=worn)
     points = np.concatenate([sheet.points[::3, ::3].reshape(-1, 3) for body in parcels for sheet in body.sheets])
     low, high = points.min(0), points.max(0)
     centre = (low + high) / 2
