@@ -1,0 +1,65 @@
+"""Bringing predictions into the numbering of their reference."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from parcelscope.datasets.dataset import Dataset
+from parcelscope.datasets.files import DatasetError, blaming
+from parcelscope.datasets.names import NameIndex
+from parcelscope.datasets.objects import Indices
+from parcelscope.datasets.photos import check_size
+
+
+def align(other: Dataset, reference: Dataset, renamed: Mapping[str, str] | None = None) -> Dataset:
+    """`other` with the reference's images, and its classes followed by any that only `other` uses.
+
+    Photos and classes are matched by name, classes in any letter case and after `renamed`.
+    """
+    new_names = {old.casefold(): new for old, new in (renamed or {}).items()}
+    names = [new_names.get(name.casefold(), name) for name in other.classes]
+    objects, notes = other.objects, list(other.notes)
+    if other.images is not reference.images:
+        objects = replace(objects, image=_image_numbers(other, reference, notes)[objects.image])
+        objects = objects.take(np.flatnonzero(objects.image >= 0))
+
+    classes = list(reference.classes)
+    known = {name.casefold(): number for number, name in enumerate(classes)}
+    numbers = np.zeros(len(names), dtype=np.int64)
+    used = np.flatnonzero(np.bincount(objects.label, minlength=len(names)))
+    for label in used:
+        name = names[label]
+        if name.casefold() not in known:
+            known[name.casefold()] = len(classes)
+            classes.append(name)
+        numbers[label] = classes.index(name) if name in classes else known[name.casefold()]
+    shared = {name.casefold() for name in names} & {name.casefold() for name in reference.classes}
+    if len(used) and reference.classes and not shared:
+        theirs, ours = names[used[0]], reference.classes[0]
+        cause = f"shares no class with {reference.source}. Say which are the same, as in --map '{theirs}={ours}'"
+        raise DatasetError(other.source, cause)
+    objects = replace(objects, label=numbers[objects.label])
+    return replace(other, images=reference.images, classes=tuple(classes), objects=objects, notes=tuple(notes))
+
+
+def _image_numbers(other: Dataset, reference: Dataset, notes: list[str]) -> Indices:
+    """The reference's number for each of `other`'s images, or -1."""
+    index, numbers = NameIndex(image.name for image in reference.images), np.full(len(other), -1)
+    taken: dict[int, str] = {}
+    with blaming(other.source):
+        for own, image in enumerate(other.images):
+            if (number := index.find(image.name)) is None:
+                continue
+            match = reference.images[number]
+            if number in taken:
+                raise ValueError(f"has {match.name} twice, as {taken[number]} and {image.name}")
+            check_size(image.name, (image.width, image.height), (match.width, match.height))
+            numbers[own], taken[number] = number, image.name
+        if other.images and not taken:
+            raise ValueError(f"none of its photos, such as {other.images[0].name}, is in {reference.source}")
+    if strays := [image.name for image, number in zip(other.images, numbers, strict=True) if number < 0]:
+        notes.append(f"{other.source}: photos left out, not being in the reference, such as {strays[0]}: {len(strays)}")
+    if absent := len(reference) - len(taken):
+        notes.append(f"{other.source}: photos of the reference that it lacks, taken to have no objects: {absent}")
+    return numbers

@@ -1,0 +1,38 @@
+"""A CSV table of photos and their groups."""
+
+import csv
+import io
+from collections.abc import Iterable
+from pathlib import Path
+
+from parcelscope.datasets.files import DatasetError, read_text
+
+GROUPS_FILE = "groups.csv"
+_FORMULA = ("=", "+", "-", "@")  # a spreadsheet runs a cell that starts with one, unless an apostrophe comes first
+
+
+def read_groups(table: Path) -> list[tuple[str, str]]:
+    """Each file and its group. The heading row, which may lie below a title, also shows the separator."""
+    text = read_text(table)
+    for separator in ",;\t|":
+        try:
+            reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+            rows = [[_unquoted(cell.strip()) for cell in row] for row in reader]
+        except csv.Error as error:
+            raise DatasetError(table, f"is not valid CSV: {error}") from error
+        for start, row in enumerate(rows):
+            headings = [cell.lower() for cell in row]
+            if headings.count("file") == headings.count("group") == 1:
+                cells = (dict(zip(headings, row, strict=False)) for row in rows[start + 1 :])
+                return [(row["file"], row["group"]) for row in cells if row.get("file") and row.get("group")]
+    raise DatasetError(table, "needs a heading row with one column 'file' and one column 'group'")
+
+
+def write_groups(table: Path, rows: Iterable[tuple[str, str]]) -> None:
+    quoted = ([f"'{cell}" if cell.startswith(_FORMULA) else cell for cell in row] for row in rows)
+    with table.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([("file", "group"), *quoted])
+
+
+def _unquoted(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and cell[1:].startswith(_FORMULA) else cell

@@ -1,0 +1,73 @@
+"""Recognising one photo under the names that different tools give it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from functools import cached_property
+
+from parcelscope.datasets.files import PHOTO_SUFFIXES
+
+_ROBOFLOW = re.compile(r"(?:_(?:jpe?g|png|bmp|webp|heic))?\.rf\.[0-9a-z]+$", re.IGNORECASE)  # a_jpg.rf.<hash>
+_LABEL_STUDIO = re.compile(r"^(?!\d{8})[0-9a-f]{8}(?:-|__)")  # <hash>-a; eight digits are more likely a date
+_FRAME = re.compile(r"(?:_(?:mp4|mov|avi|mkv)-|(?<![a-z])frame[_-]?)\d+$", re.IGNORECASE)
+_DIGITS = re.compile(r"(\d+)")
+
+
+def natural_order(name: str) -> list[str]:
+    """A sort key under which 2.jpg comes before 10.jpg."""
+    return [part.zfill(24) if part.isdigit() else part for part in _DIGITS.split(name)]
+
+
+def without_suffix(name: str) -> str:
+    path = name.replace("\\", "/")
+    base, dot, suffix = path.rpartition(".")
+    return base if dot + suffix.lower() in PHOTO_SUFFIXES else path
+
+
+def stem(name: str) -> str:
+    return without_suffix(name).rpartition("/")[2]
+
+
+def original(name: str) -> str:
+    """The stem that a photo had before Roboflow or Label Studio renamed it."""
+    return _LABEL_STUDIO.sub("", _ROBOFLOW.sub("", stem(name)))
+
+
+def origin(name: str) -> str | None:
+    """What a name shares with augmented copies of its photo, or other frames of its video."""
+    if _FRAME.search(source := original(name)):
+        return "video " + _FRAME.sub("", source)
+    return f"photo {source}" if _ROBOFLOW.search(stem(name)) else None
+
+
+def _in_folder(name: str) -> str:
+    return "/".join(without_suffix(name).split("/")[-2:])
+
+
+class NameIndex:
+    """Finds a name among `names` by the strictest reading that gives any match."""
+
+    _READINGS: tuple[Callable[[str], str], ...] = (str, without_suffix, _in_folder, stem, original)
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._names = list(names)
+
+    @cached_property
+    def _tables(self) -> list[dict[str, list[int]]]:
+        tables: list[dict[str, list[int]]] = [defaultdict(list) for _ in self._READINGS]
+        for reading, table in zip(self._READINGS, tables, strict=True):
+            for number, name in enumerate(self._names):
+                table[reading(name)].append(number)
+        return tables
+
+    def find_all(self, name: str) -> list[int]:
+        matches = (table.get(reading(name)) for reading, table in zip(self._READINGS, self._tables, strict=True))
+        return next(filter(None, matches), [])
+
+    def find(self, name: str) -> int | None:
+        """The one match, or None. Several raise `ValueError`."""
+        matches = self.find_all(name)
+        if len(matches) > 1:
+            first, second = (self._names[number] for number in matches[:2])
+            raise ValueError(f"'{name}' could be {first} or {second}; name its folder too, or choose one split")
+        return matches[0] if matches else None

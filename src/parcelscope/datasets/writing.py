@@ -1,0 +1,112 @@
+"""Writing a data set as COCO or YOLO, with copies of its photos."""
+
+import json
+import shutil
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import yaml
+
+from parcelscope.datasets.coco_objects import coco_fields
+from parcelscope.datasets.dataset import Dataset, ImageInfo
+from parcelscope.datasets.files import DatasetError, blaming
+from parcelscope.datasets.group_table import GROUPS_FILE, write_groups
+from parcelscope.datasets.names import stem, without_suffix
+from parcelscope.datasets.objects import Instance
+from parcelscope.datasets.outlines import one_polygon
+
+Format = Literal["coco", "yolo"]
+
+
+def write_dataset(dataset: Dataset, out: Path, format: Format) -> list[str]:
+    """Write into a new or empty folder, keeping any split. Returns notes on what the format could not hold."""
+    splits = sorted({image.split or "" for image in dataset.images})
+    parts = {
+        split: dataset.select([n for n, image in enumerate(dataset.images) if (image.split or "") == split])
+        for split in splits
+    }
+    return write_parts(parts, out, format)
+
+
+def write_parts(parts: Mapping[str, Dataset], out: Path, format: Format) -> list[str]:
+    """Each part goes into the folder of its name."""
+    lost: Counter[str] = Counter()
+    samples = {split: list(part) for split, part in parts.items()}  # first, so that a damaged mask leaves no files
+    with blaming(out):
+        if out.exists() and any(out.iterdir()):
+            raise DatasetError(out, "is not empty, and nothing is overwritten; choose a new folder")
+        for split, part in parts.items():
+            folder, names = out / split, _file_names(part)
+            (folder / "images").mkdir(parents=True)
+            for name, image in zip(names, part.images, strict=True):
+                if image.path:
+                    shutil.copyfile(image.path, folder / "images" / name)
+                lost["photos that were not found, so not copied"] += image.path is None
+            instances = [sample.instances for sample in samples[split]]
+            lost["boxes with no area, left out"] += len(part.objects) - sum(map(len, instances))
+            if format == "coco":
+                _write_coco(part, names, instances, folder)
+            else:
+                _write_yolo(part, names, instances, folder, lost)
+        if format == "yolo" and parts:
+            settings: dict[str, Any] = {split or "train": Path(split, "images").as_posix() for split in parts}
+            settings["names"] = dict(enumerate(next(iter(parts.values())).classes))
+            (out / "data.yaml").write_text(yaml.safe_dump(settings, allow_unicode=True), encoding="utf-8")
+    return [f"{out}: {what}: {number}" for what, number in lost.items() if number]
+
+
+def _file_names(dataset: Dataset) -> list[str]:
+    """Plain names with different stems: no name from a label file can lead outside the folder."""
+    names, taken = list[str](), set[str]()
+    for image in dataset.images:
+        base, suffix = stem(image.name), image.name[len(without_suffix(image.name)) :]
+        while base.casefold() in taken or base in ("", ".", ".."):
+            base += f"-{len(names)}"
+        taken.add(base.casefold())
+        names.append(base + suffix)
+    return names
+
+
+def _write_coco(dataset: Dataset, names: list[str], by_image: list[tuple[Instance, ...]], folder: Path) -> None:
+    images: list[dict[str, Any]] = []
+    annotations: list[dict[str, Any]] = []
+    for number, (name, image, instances) in enumerate(zip(names, dataset.images, by_image, strict=True), start=1):
+        entry = {"id": number, "file_name": f"images/{name}", "width": image.width, "height": image.height}
+        images.append({**image.attributes, **entry, **({"group": image.group} if image.group else {})})
+        for instance in instances:
+            ids = {"id": len(annotations) + 1, "image_id": number}
+            kind = {"category_id": dataset.classes.index(instance.label) + 1, "iscrowd": int(instance.crowd)}
+            annotations.append({**instance.attributes, **ids, **kind, "area": instance.area, **coco_fields(instance)})
+    file = {
+        "info": {"labelling_policy": dataset.policy} if dataset.policy else {},
+        "images": images,
+        "annotations": annotations,
+        "categories": [{"id": number, "name": name} for number, name in enumerate(dataset.classes, start=1)],
+    }
+    (folder / "annotations.json").write_text(json.dumps(file), encoding="utf-8")
+
+
+def _write_yolo(
+    dataset: Dataset, names: list[str], by_image: list[tuple[Instance, ...]], folder: Path, lost: Counter[str]
+) -> None:
+    (folder / "labels").mkdir()
+    for name, image, instances in zip(names, dataset.images, by_image, strict=True):
+        rows = [_yolo_row(one, dataset.classes.index(one.label), image) for one in instances if not one.crowd]
+        (folder / "labels" / f"{stem(name)}.txt").write_text("".join(rows), encoding="utf-8")
+        lost["crowds, which YOLO cannot hold"] += len(instances) - len(rows)
+        lost["attributes, which YOLO cannot hold"] += sum(len(one.attributes) for one in instances)
+        lost["attributes, which YOLO cannot hold"] += len(image.attributes)
+    if groups := [(name, image.group) for name, image in zip(names, dataset.images, strict=True) if image.group]:
+        write_groups(folder / GROUPS_FILE, groups)
+
+
+def _yolo_row(instance: Instance, number: int, image: ImageInfo) -> str:
+    x, y, width, height = instance.xywh
+    points = np.array([(x + width / 2, y + height / 2), (width, height)])
+    if instance.mask and (extent := instance.mask.box):
+        points = one_polygon(instance.mask, extent)
+    values = [*(points / (image.width, image.height)).ravel(), *([] if instance.score is None else [instance.score])]
+    return f"{number} {' '.join(f'{value:.6f}' for value in values)}\n"
