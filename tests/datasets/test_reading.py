@@ -1,4 +1,5 @@
 import base64
+import json
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +8,7 @@ from fakes import encoded, filled, scan, sighting
 from labelled import coco, result, scene, write
 from PIL import Image
 
-from parcelscope.datasets import DatasetError, align, files, read_dataset
+from parcelscope.datasets import DatasetError, align, files, plain_results, read_dataset
 from parcelscope.geometry import Box
 
 BOX = Box(20, 10, 120, 90)
@@ -73,7 +74,7 @@ MASKS = {
         "JPEGImages/a.jpg": scene(),
     },
     "maps from Roboflow": {
-        "train/_classes.csv": "Pixel Value, Class\n0, background\n1, parcel",
+        "train/_classes.csv": "Pixel Value, Class,\n0, background,\n1, parcel,",
         "train/a_mask.png": MAP,
         "train/a.jpg": scene(),
     },
@@ -128,9 +129,12 @@ def yolo(rows):
         ({"a.xml": VOC[:-5]}, "a.xml: is not valid XML.*line 3"),
         ({"a.xml": VOC.replace("xmax", "x")}, "a.xml, object 1: <bndbox/xmax> is missing"),
         ({"a.json": labelme({}), "b.json": "{", "b.jpg": scene()}, "b.json: is not valid JSON"),
+        ({"a.json": labelme({"shape_type": "Polygon"})}, r"shapes\[0\]: a shape of type 'Polygon'"),
+        ({"a.json": "", "photos/a.jpg": scene()}, "a.json: is empty"),
         ({"masks/a.png": scene()}, "a.png: has .* colours"),
         ({"masks/a.png": MAP * 3, "classes.txt": "background\nparcel"}, "value 3, which classes.txt does not name"),
-        ({"a.jpg": scene()}, "holds no labels"),
+        ({"images/a.jpg": scene()}, "holds no labels"),
+        ({"a.json": '{"images": [{"id"', "photos/a.jpg": scene()}, "a.json: is not valid JSON"),
     ],
 )
 def test_a_malformed_file_is_refused_with_its_name_place_and_cause(layout, message):
@@ -205,6 +209,8 @@ def test_predictions_are_matched_by_name_whatever_their_ids():
         ([result(), result(image_id=5)], r"\$\[1\]: the image_id 5 names 0 photos"),
         ([result(file_name="a.jpg")], "could be x/a.jpg or y/a.jpg"),
         ([result(file_name="z.jpg")], "none of its photos"),
+        ([result(file_name="x/a.jpg"), result(file_name="x/a.png")], "both match x/a.jpg"),
+        ([result(bbox=[1, 1, -5, 5])], r"\$\[0\].bbox: .*negative"),
         ([result(score="high")], r"\$\[0\].score"),
     ],
 )
@@ -212,6 +218,24 @@ def test_predictions_that_cannot_be_placed_are_refused(rows, message):
     reference = read_dataset(write("labels.json", coco({}, names=["x/a.jpg", "y/a.jpg"])))
     with pytest.raises(DatasetError, match=message):
         read_dataset(write("results.json", rows), reference)
+
+
+def test_a_photo_of_another_split_is_not_taken_for_its_namesake():
+    reference = read_dataset(write("labels.json", coco({}, names=["val/1.jpg"])))
+    rows = [result(file_name="train/1.jpg"), result(file_name="images/valid/1.jpg", score=0.7)]
+    found = read_dataset(write("results.json", rows), reference)
+    assert (found.objects.score.tolist(), "train/1.jpg" in found.notes[0]) == ([0.7], True)
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_plain_results_read_in_pieces_equal_the_general_reading(monkeypatch, indent):
+    monkeypatch.setattr(plain_results, "PIECE", 100)
+    reference = read_dataset(write("labels.json", coco({}, names="abc")))
+    rows = [result(image_id=n % 3 + 1, category_id=n % 2, score=n / 20, bbox=[n, 1, 2, 3.5]) for n in range(20)]
+    text = json.dumps(rows, indent=indent)
+    assert len(plain_results.plain_results(text)) == 20
+    general = read_dataset(write("general.json", [{**row, "note": "}, {"} for row in rows]), reference)
+    assert list(read_dataset(write("plain.json", text), reference)) == list(general)
 
 
 def test_a_file_over_the_limit_is_refused_unread(monkeypatch):

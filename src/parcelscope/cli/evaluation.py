@@ -64,13 +64,13 @@ def evaluate(
         study = Study.of(truth, found, settings, against=other, second=second, renamed=labels.class_mapping(renamed))
         result = study.evaluation()
         labels.say_notes(result.notes)
-        (labels.echo_json if json else _echo_tables)(result)
         if html:
             from parcelscope.evaluation.page import evaluation_page
 
             inputs = (reference, predictions, against, second_labels, labelling_policy, groups)
             labels.write_result(html, evaluation_page(study, result).encode(), inputs)
             say(f"Report: {html}")
+    (labels.echo_json if json else _echo_tables)(result)
 
 
 def _echo_tables(result: Evaluation) -> None:

@@ -29,7 +29,7 @@ class Row(msgspec.Struct, gc=False):
     score: float = float("nan")
     segmentation: msgspec.Raw = _NO_OUTLINE
     area: float | None = None
-    iscrowd: bool | None = None
+    iscrowd: bool | int | None = None
     file_name: str | None = None
     category_name: str | None = None
 
@@ -39,7 +39,7 @@ class _Rle(msgspec.Struct):
     counts: str | list[Annotated[int, msgspec.Meta(ge=0)]]
 
 
-_OUTLINE = msgspec.json.Decoder(_Rle | list[list[float] | float] | None)
+_OUTLINE = msgspec.json.Decoder(_Rle | list[list[float] | float] | None, strict=False)
 
 
 def to_objects(

@@ -26,10 +26,13 @@ def read_results(path: Path, text: str, like: Dataset) -> Dataset:
         by_id[str(info.id)].append(number)
     class_of_id = {str(given): name for name, given in (like.class_ids or _by_position(like.classes)).items()}
     classes = {name: number for number, name in enumerate(like.classes)}
+    taken: dict[int, tuple[str]] = {}
 
     def image_number(key: tuple[str] | Id | None) -> int:
         if isinstance(key, tuple):
-            return -1 if (named := by_name.find(*key)) is None else named
+            if (named := by_name.find(*key)) is not None and taken.setdefault(named, key) != key:
+                raise ValueError(f"{taken[named][0]} and {key[0]} both match {like.images[named].name}")
+            return -1 if named is None else named
         if key is None:
             raise ValueError("has no image_id")
         matches = by_id.get(str(key)) or by_name.find_all(str(key))  # Ultralytics writes the stem as the id

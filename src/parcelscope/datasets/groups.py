@@ -9,9 +9,9 @@ import numpy as np
 
 from parcelscope.datasets.dataset import Dataset
 from parcelscope.datasets.files import DatasetError
-from parcelscope.datasets.group_table import read_groups
 from parcelscope.datasets.names import NameIndex, origin
 from parcelscope.datasets.objects import Indices
+from parcelscope.datasets.tables import read_columns
 
 Link = tuple[int, int]
 
@@ -50,7 +50,7 @@ def groups_from_csv(dataset: Dataset, tables: Sequence[Path]) -> Dataset:
     index, keys = NameIndex(image.name for image in dataset.images), [list[str]() for _ in dataset.images]
     for table in tables:
         folder = table.parent.name
-        for name, group in read_groups(table):
+        for name, group in read_columns(table, "file", "group"):
             matches = index.find_all(name)
             near = [number for number in matches if folder in dataset.images[number].name.split("/")]
             for number in near or matches:

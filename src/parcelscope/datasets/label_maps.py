@@ -2,7 +2,6 @@
 
 import re
 from collections import defaultdict
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +10,7 @@ from PIL import Image
 
 from parcelscope.datasets.dataset import LABEL_MAPS, Dataset, ImageInfo, Sample
 from parcelscope.datasets.files import blaming, with_suffix
-from parcelscope.datasets.legends import LEGENDS, Value, read_legend
+from parcelscope.datasets.legends import BACKGROUND, Value, find_legend, read_legend
 from parcelscope.datasets.objects import Instance
 from parcelscope.datasets.photos import PhotoFolder
 from parcelscope.geometry import Mask
@@ -20,7 +19,7 @@ from parcelscope.photo.decoding import refusing
 IGNORED = "ignored"  # the class of the crowd that holds a map's ignored pixels
 MAX_VALUES = 256  # a picture with more is a photo, or a map that was smoothed
 
-_VOID: tuple[Value, ...] = (255, (224, 224, 192))  # as Pascal VOC marks them
+_UNNAMED: dict[Value, str] = {0: BACKGROUND, (0, 0, 0): BACKGROUND, 255: IGNORED, (224, 224, 192): IGNORED}  # as in VOC
 _FOLDERS = ("segmentationclass", "masks", "labels", "annotations")
 _BRUSH = re.compile(r"(task-\d+)-annotation-\d+-by-[^-]+-[^-]+-(.+)-\d+")  # Label Studio: a file a brush stroke
 
@@ -35,11 +34,9 @@ def find_maps(root: Path, files: list[Path]) -> list[Path]:
 
 
 def read_label_maps(root: Path, files: list[Path], maps: list[Path], like: Dataset | None) -> Dataset:
-    nearby = [*files, *(root.absolute().parent / name for name in LEGENDS)]
-    listing = next((path for path in nearby if path.name in LEGENDS and path.is_file()), None)
+    """Maps with no legend of their own use that of `like`."""
+    listing = find_legend(root) or (find_legend(like.source) if like and like.format == LABEL_MAPS else None)
     legend = read_legend(listing) if listing else {}
-    if not listing and like and like.format == LABEL_MAPS:
-        legend = {int(value): name for name, value in like.class_ids.items()}
     folder = PhotoFolder(root, sorted(set(files) - set(maps)))
     images: dict[str, ImageInfo] = {}
     regions: dict[str, list[tuple[Value, Mask]]] = defaultdict(list)
@@ -50,28 +47,26 @@ def read_label_maps(root: Path, files: list[Path], maps: list[Path], like: Datas
             image = folder.described_by(named, named.name, (pixels.shape[1], pixels.shape[0]))
             images[image.name] = image
             found = [(brush[2], Mask.from_array(_painted(pixels)))] if brush else _regions(pixels)
-            if listing and (unknown := [v for v, _ in found if v not in (*legend, *_VOID, 0, (0, 0, 0)) and not brush]):
+            if listing and (unknown := [v for v, _ in found if v not in _UNNAMED | legend and not brush]):
                 raise ValueError(f"has the value {unknown[0]}, which {listing.name} does not name")
             regions[image.name] += found
 
     values = {value for found in regions.values() for value, _ in found}
     notes = []
-    if values - {0} == {255} and len(named_classes := set(legend.values()) - {"background"}) <= 1 and not listing:
-        legend[255] = next(iter(named_classes), "foreground")
+    listed = list(dict.fromkeys(name for name in legend.values() if name != BACKGROUND))
+    if values - {0} == {255} and len(listed) <= 1 and 255 not in legend:
+        legend[255] = next(iter(listed), "foreground")
         notes.append(f"{root}: the maps hold only 0 and 255, so 255 is read as {legend[255]}, not as ignored")
-    names = {value: str(value) for value in values} | dict.fromkeys(_VOID, IGNORED)
-    names |= {0: "background", (0, 0, 0): "background", **legend}
+    names = {value: str(value) for value in values} | _UNNAMED | legend
     samples = [Sample(images[name], _instances(found, names)) for name, found in regions.items()]
-    listed = [name for name in legend.values() if name != "background"]
-    ids = {name: value for value, name in legend.items() if isinstance(value, int)}
-    return replace(Dataset.of(root, LABEL_MAPS, samples, listed, notes), class_ids=ids)
+    return Dataset.of(root, LABEL_MAPS, samples, listed, notes)
 
 
 def read_mask(path: Path) -> Mask:
     """A PNG with 0 for background and one other value."""
     with blaming(path):
         pixels = _read_map(path)
-        regions = [mask for value, mask in _regions(pixels) if value not in (0, (0, 0, 0))]
+        regions = [mask for value, mask in _regions(pixels) if _UNNAMED.get(value) != BACKGROUND]
         if len(regions) > 1:
             raise ValueError(f"is not binary: it has {len(regions)} values besides 0. Use evaluate for label maps")
     return regions[0] if regions else Mask.empty(pixels.shape[1], pixels.shape[0])
@@ -109,5 +104,5 @@ def _regions(pixels: NDArray[np.int64]) -> list[tuple[Value, Mask]]:
 
 
 def _instances(found: list[tuple[Value, Mask]], names: dict[Value, str]) -> tuple[Instance, ...]:
-    named = ((names[value], mask) for value, mask in found if names[value] != "background")
+    named = ((names[value], mask) for value, mask in found if names[value] != BACKGROUND)
     return tuple(Instance(name, box, mask, crowd=name == IGNORED) for name, mask in named if (box := mask.box))

@@ -69,7 +69,10 @@ def _instance(shape: _Shape, image: ImageInfo) -> Instance:
             mask = Mask.from_array(np.asarray(frame))
             if box := mask.box:
                 return Instance(shape.label, box, mask)
-    raise NoAreaError(f"skipped a {shape.shape_type}, which has no area")
+            raise NoAreaError("skipped an empty mask")
+        case (("point" | "points" | "line" | "linestrip"), _):
+            raise NoAreaError(f"skipped a {shape.shape_type}, which has no area")
+    raise ValueError(f"a shape of type {shape.shape_type!r} with {len(shape.points)} points cannot be read")
 
 
 def _joined(parts: list[Instance], image: ImageInfo) -> Instance:

@@ -3,25 +3,44 @@
 import re
 from pathlib import Path
 
-from parcelscope.datasets.files import DatasetError, blaming, read_lines
+from parcelscope.datasets.files import DatasetError, read_lines, walk
+from parcelscope.datasets.tables import read_columns
 
-LEGENDS = ("labelmap.txt", "_classes.csv", "classes.txt")
 Value = int | tuple[int, ...] | str  # a grey level or palette index, a colour, or a brush's class
+BACKGROUND = "background"
+_NAMES = ("labelmap.txt", "_classes.csv", "classes.txt")
+
+
+def find_legend(folder: Path) -> Path | None:
+    """In the folder of the maps, or beside it."""
+    nearby = [*walk(folder), *(folder.absolute().parent / name for name in _NAMES)]
+    return next((path for path in nearby if path.name in _NAMES and path.is_file()), None)
 
 
 def read_legend(path: Path) -> dict[Value, str]:
-    """CVAT's `name:r,g,b::`, Roboflow's `value, name`, or a name a line, from value 0."""
+    """Roboflow's table, CVAT's `name:r,g,b::`, or a name a line. Lines count from the value 0."""
+    legend = _from_table(path) if path.suffix == ".csv" else _from_lines(path)
+    return {value: BACKGROUND if name.strip("_").lower() == BACKGROUND else name for value, name in legend.items()}
+
+
+def _from_table(path: Path) -> dict[Value, str]:
+    rows = read_columns(path, "pixel value", "class")
+    if wrong := [value for value, _ in rows if not value.isdecimal()]:
+        raise DatasetError(path, f"a pixel value is a whole number, not {wrong[0]!r}")
+    return {int(value): name for value, name in rows}
+
+
+def _from_lines(path: Path) -> dict[Value, str]:
     legend: dict[Value, str] = {}
     for number, (place, line) in enumerate(read_lines(path)):
-        if path.suffix == ".csv":
-            if row := re.fullmatch(r'"?(\d+)"?\s*[,;\t]\s*"?(.+?)"?', line):
-                legend[int(row[1])] = row[2]
-            elif legend:
-                raise DatasetError(path, f"a row is a pixel value and a class, not {line!r}", place)
-            continue
-        name, _, rest = line.partition(":") if path.name == "labelmap.txt" else (line, "", "")
-        legend[number] = name
-        if colour := rest.partition(":")[0]:
-            with blaming(path, place):
-                legend[tuple(map(int, colour.split(",")))] = name
-    return {value: "background" if name.strip("_").lower() == "background" else name for value, name in legend.items()}
+        legend[number] = line
+        if path.name == "labelmap.txt":
+            if not (row := re.fullmatch(r"([^:]+)(?::(?:(\d+), *(\d+), *(\d+))?(?::.*)?)?", line)):
+                raise DatasetError(path, f"a row is name:red,green,blue::, not {line!r}", place)
+            legend[number] = row[1]
+            if row[2]:
+                colour = tuple(map(int, row.groups()[1:]))
+                legend.setdefault(colour, row[1])
+                if len(set(colour)) == 1:  # a map whose colours are all grey is read as grey levels
+                    legend.setdefault(colour[0], row[1])
+    return legend

@@ -1,11 +1,12 @@
 """Recognising one photo under the names that different tools give it."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
-from parcelscope.datasets.files import PHOTO_SUFFIXES
+from parcelscope.datasets.files import PHOTO_SUFFIXES, split_named
 
 _ROBOFLOW = re.compile(r"(?:_(?:jpe?g|png|bmp|webp|heic))?\.rf\.[0-9a-z]+$", re.IGNORECASE)  # a_jpg.rf.<hash>
 _LABEL_STUDIO = re.compile(r"^(?!\d{8})[0-9a-f]{8}(?:-|__)")  # <hash>-a; eight digits are more likely a date
@@ -18,8 +19,13 @@ def natural_order(name: str) -> list[str]:
     return [part.zfill(24) if part.isdigit() else part for part in _DIGITS.split(name)]
 
 
+def class_key(name: str) -> str:
+    """What two spellings of one class share."""
+    return unicodedata.normalize("NFC", name).strip().casefold()
+
+
 def without_suffix(name: str) -> str:
-    path = name.replace("\\", "/")
+    path = unicodedata.normalize("NFC", name).replace("\\", "/")  # macOS spells accents another way
     base, dot, suffix = path.rpartition(".")
     return base if dot + suffix.lower() in PHOTO_SUFFIXES else path
 
@@ -44,6 +50,10 @@ def _in_folder(name: str) -> str:
     return "/".join(without_suffix(name).split("/")[-2:])
 
 
+def _split_of(name: str) -> str | None:
+    return split_named(*without_suffix(name).split("/")[:-1])
+
+
 class NameIndex:
     """Finds a name among `names` by the strictest reading that gives any match."""
 
@@ -62,7 +72,9 @@ class NameIndex:
 
     def find_all(self, name: str) -> list[int]:
         matches = (table.get(reading(name)) for reading, table in zip(self._READINGS, self._tables, strict=True))
-        return next(filter(None, matches), [])
+        found, split = next(filter(None, matches), []), _split_of(name)
+        # Splits often number their photos afresh: train/1.jpg is not val/1.jpg.
+        return [number for number in found if split is None or _split_of(self._names[number]) in (None, split)]
 
     def find(self, name: str) -> int | None:
         """The one match, or None. Several raise `ValueError`."""

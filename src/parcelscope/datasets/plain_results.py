@@ -1,6 +1,7 @@
 """A short cut for the largest files: COCO results that hold only whole-number ids, a box and a score."""
 
 import re
+import struct
 from collections.abc import Iterator
 from typing import Annotated
 
@@ -35,10 +36,10 @@ def plain_results(text: str) -> Objects | None:
             for row in decoder.decode(piece):
                 values += row.bbox
                 values += row.score, row.image_id, row.category_id
-            parts.append(np.fromiter(values, np.float64, len(values)))
+            parts.append(struct.pack(f"{len(values)}d", *values))
     except msgspec.DecodeError:
         return None
-    table = np.concatenate(parts).reshape(-1, 7)
+    table = np.frombuffer(bytearray().join(parts)).reshape(-1, 7)
     score, image, label = table[:, 4].copy(), table[:, 5].astype(np.int64), table[:, 6].astype(np.int64)
     area, never = table[:, 2] * table[:, 3], np.zeros(len(table), np.bool_)
     return Objects(image, label, table[:, :4], area, score, never, never, lambda _: None, lambda _: {})

@@ -9,12 +9,12 @@ from parcelscope.datasets.coco import read_coco
 from parcelscope.datasets.coco_results import read_results
 from parcelscope.datasets.dataset import Dataset, Sample
 from parcelscope.datasets.files import PHOTO_SUFFIXES, DatasetError, read_text, split_named, walk, with_suffix
-from parcelscope.datasets.group_table import GROUPS_FILE
 from parcelscope.datasets.groups import groups_from_csv
 from parcelscope.datasets.photos import PhotoFolder
+from parcelscope.datasets.tables import GROUPS_FILE
 
 FORMATS = "COCO, YOLO, Pascal VOC, LabelMe, PNG label maps, parcelscope's records or folders named by condition"
-_SIGNATURES = {"records": "schema_version", "coco": "categories", "labelme": "shapes"}
+_SIGNATURES = {"coco": "categories|images|annotations", "records": "photos", "labelme": "shapes"}  # keys of lists
 
 
 def read_dataset(source: str | PathLike[str], like: Dataset | None = None, crowds_as_objects: bool = False) -> Dataset:
@@ -25,7 +25,7 @@ def read_dataset(source: str | PathLike[str], like: Dataset | None = None, crowd
     path = Path(source)
     if path.is_dir():
         return _read_folder(path, walk(path), like, crowds_as_objects)
-    text = read_text(path)
+    text = _read_document(path)
     if path.suffix.lower() in (".yaml", ".yml"):
         return _read_folder(path.parent, walk(path.parent), like, crowds_as_objects, listing=path)
     if re.match(r"\s*\[", text):
@@ -33,8 +33,6 @@ def read_dataset(source: str | PathLike[str], like: Dataset | None = None, crowd
             cause = "is a list, such as COCO results or Label Studio's tasks, not a data set; the reference comes first"
             raise DatasetError(path, cause)
         return read_results(path, text, like)
-    if not text.strip():
-        raise DatasetError(path, "is empty")
     if not re.match(r"\s*\{", text) and path.suffix.lower() not in (".xml", ".json"):
         raise DatasetError(path, f"is not a data set. Give a file or the folder of {FORMATS}")
     if path.suffix.lower() == ".xml" or _kind(text) in ("records", "labelme"):
@@ -44,8 +42,15 @@ def read_dataset(source: str | PathLike[str], like: Dataset | None = None, crowd
     return groups_from_csv(read_coco(path, text, crowds_as_objects), groups)
 
 
+def _read_document(path: Path) -> str:
+    text = read_text(path)
+    if not text or text.isspace():
+        raise DatasetError(path, "is empty")
+    return text
+
+
 def _kind(text: str) -> str | None:
-    return next((kind for kind, key in _SIGNATURES.items() if f'"{key}"' in text), None)
+    return next((kind for kind, keys in _SIGNATURES.items() if re.search(rf'"({keys})"\s*:\s*\[', text)), None)
 
 
 def _read_folder(
@@ -60,9 +65,9 @@ def _read_folder(
 def _recognise(root: Path, files: list[Path], like: Dataset | None, crowds_as_objects: bool) -> Dataset:
     from parcelscope.datasets import label_maps, labelme, records, voc, yolo
 
-    documents = {path: _kind(read_text(path)) for path in with_suffix(files, ".json", ".jsonl", ".ndjson")}
+    documents = {path: _kind(_read_document(path)) for path in with_suffix(files, ".json", ".jsonl", ".ndjson")}
     of_kind = {kind: [path for path in documents if documents[path] == kind] for kind in _SIGNATURES}
-    if of_kind["records"]:
+    if of_kind["records"] and like:  # results that were left in a folder of labels must not become the reference
         return records.read_records(root, of_kind["records"])
     if of_kind["labelme"]:  # a damaged file beside these is read too, so that it is refused rather than dropped
         stems = {path.stem for path in with_suffix(files, *PHOTO_SUFFIXES)}
@@ -78,7 +83,7 @@ def _recognise(root: Path, files: list[Path], like: Dataset | None, crowds_as_ob
         return label_maps.read_label_maps(root, files, maps, like)
     if texts or listing or (like and not files):  # a detector that found nothing leaves an empty folder
         return yolo.read_yolo(root, files, like, listing)
-    return _conditions(root, files)
+    return records.read_records(root, of_kind["records"]) if of_kind["records"] else _conditions(root, files)
 
 
 def _merged(root: Path, parts: list[Dataset]) -> Dataset:
@@ -102,7 +107,7 @@ def _conditions(root: Path, files: list[Path]) -> Dataset:
     """Photos with no objects, each with the name of its folder as the attribute `condition`."""
     folder, samples = PhotoFolder(root, files), []
     conditions = {
-        path: next((part for part in path.relative_to(root).parent.parts if not split_named(part)), None)
+        path: next((part for part in path.relative_to(root).parent.parts if _is_condition(part)), None)
         for path in folder.paths
     }
     if not any(conditions.values()):
@@ -113,3 +118,7 @@ def _conditions(root: Path, files: list[Path]) -> Dataset:
         samples.append(Sample(replace(folder.info(path), attributes={"condition": condition})))
     others = [path for path in files if path not in conditions and path.name != GROUPS_FILE]
     return Dataset.of(root, "folders", samples, notes=[f"{path}: skipped, since it is no photo" for path in others])
+
+
+def _is_condition(folder: str) -> bool:
+    return folder != "images" and not split_named(folder)

@@ -13,10 +13,10 @@ import yaml
 from parcelscope.datasets.coco_objects import coco_fields
 from parcelscope.datasets.dataset import Dataset, ImageInfo
 from parcelscope.datasets.files import DatasetError, blaming
-from parcelscope.datasets.group_table import GROUPS_FILE, write_groups
 from parcelscope.datasets.names import stem, without_suffix
 from parcelscope.datasets.objects import Instance
 from parcelscope.datasets.outlines import one_polygon
+from parcelscope.datasets.tables import GROUPS_FILE, write_groups
 
 Format = Literal["coco", "yolo"]
 

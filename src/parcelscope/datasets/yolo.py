@@ -28,7 +28,7 @@ def label_files(files: list[Path]) -> list[Path]:
 
 def class_list(files: list[Path]) -> Path | None:
     """The file nearest the top that names the classes."""
-    lists = [path for path in with_suffix(files, ".yaml", ".yml") if "names" in read_text(path)]
+    lists = [path for path in with_suffix(files, ".yaml", ".yml") if path.stem == "data" or "names" in read_text(path)]
     lists += [path for path in files if path.name in _CLASS_LISTS]
     return min(lists, key=lambda path: len(path.parts), default=None)
 

@@ -38,7 +38,6 @@ class CocoRun:
         names = [natural_order(image.name) for image in self.reference.images]
         return np.argsort(sorted(range(len(names)), key=names.__getitem__)) + 1
 
-    @property
     def summary(self) -> list[float | None]:
         """The twelve figures, with None for COCO's -1."""
         return [None if value < 0 else float(value) for value in self._accumulated.stats]

@@ -1,5 +1,6 @@
 """The figures for boxes, or for instance masks."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -23,7 +24,10 @@ class InstanceMeasure:
             labels = reference.objects
             reference = replace(reference, objects=replace(labels, crowd=labels.crowd | ~labels.outlined))
         self.coco = CocoRun(reference, predictions, shape, settings.max_detections)
-        self.matches = match(reference, predictions, shape, settings)
+        with ThreadPoolExecutor(1) as pool:  # hotcoco lets go of the interpreter, so another core can match meanwhile
+            summary = pool.submit(self.coco.summary)
+            self.matches = match(reference, predictions, shape, settings)
+            self._summary = summary.result()
         self._settings, self._classes = settings, predictions.classes
 
     def figures(self) -> InstanceFigures:
@@ -35,7 +39,7 @@ class InstanceMeasure:
         errors = np.bincount(self.matches.outcome, minlength=len(ERRORS)).tolist()
         unscored = {name: own.counts.false_positives for name, own in classes.items() if own.ap_50 is None}
         fields: list[Any] = [
-            *self.coco.summary,
+            *self._summary,
             Counts.of(*tally.sum(axis=0)),
             dict(zip(ERRORS, errors, strict=False)) | {"missed": int(self.matches.missed.sum())},
             {name: number for name, number in unscored.items() if number},

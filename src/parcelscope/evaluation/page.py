@@ -34,7 +34,9 @@ class Curve:
 def evaluation_page(study: Study, result: Evaluation) -> str:
     model, other = study.model, study.against
     measures = {"box": (model.box, other.box if other else None), "mask": (model.mask, other.mask if other else None)}
-    cases = {kind: list(gallery.worst_matches(own.matches)) for kind, (own, _) in measures.items() if own}
+    cases = {
+        kind: list(gallery.worst_matches(own.matches, own.coco.shape)) for kind, (own, _) in measures.items() if own
+    }
     if model.semantic:
         cases["semantic"] = list(gallery.worst_maps(model.semantic))
     if result.agreement:

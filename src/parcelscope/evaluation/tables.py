@@ -97,7 +97,7 @@ def _headline(result: Evaluation, kind: str, names: dict[str, str]) -> Table:
             rows[-1].append("none" if a is None or b is None else f"{a - b:+.3f}{span}")
     if not result.against:
         return Table(kind, TITLES[kind], ["Figure", "Value"], rows)
-    caption = "A difference whose interval holds 0 is not shown by these photos."
+    caption = "Where the interval of a difference holds 0, these photos do not tell the two apart."
     return Table(kind, TITLES[kind], ["Figure", "A", "B", "A minus B"], rows, caption)
 
 

@@ -129,6 +129,14 @@ def test_detect_writes_results_that_evaluate_reads():
     assert (box["map_50_95"], box["false_positives_without_reference"]) == (pytest.approx(1), {"bag": 1})
 
 
+def test_inspect_takes_a_detector_and_says_that_it_has_no_calibration(monkeypatch):
+    monkeypatch.setattr(Inspector, "load", lambda model, policy: Inspector(Examining(), IDENTITY))
+    line = f"inspect {write('a.jpg', scene())} --json --detector {yolo()} --detector-class box"
+    outcome = CliRunner().invoke(app, line.split())
+    assert "yolo:yolo.onnx@" in json.loads(outcome.stdout)["provenance"]["model"]
+    assert "No calibration was made with this detector" in outcome.stderr
+
+
 class Examining:
     version = "fake"
 

@@ -5,6 +5,7 @@ from pathlib import Path
 import torch
 from huggingface_hub import hf_hub_download
 from transformers import AutoImageProcessor, AutoModelForObjectDetection
+from transformers.utils import logging
 
 from parcelscope.perception.detectors.interface import (
     Detection,
@@ -24,6 +25,8 @@ class Detr:
 
     def __init__(self, name: str, options: Options) -> None:
         folder = Path(name)
+        logging.set_verbosity_error()  # its loading report alarms about harmless keys; missing ones are refused below
+        logging.disable_progress_bar()
         try:
             weights = folder / WEIGHTS if folder.is_dir() else Path(hf_hub_download(name, WEIGHTS))
             self.version = version_of("detr", folder.resolve().name if folder.is_dir() else name, [weights])

@@ -1,4 +1,4 @@
-"""A CSV table of photos and their groups."""
+"""Small CSV tables, as spreadsheets save them."""
 
 import csv
 import io
@@ -11,8 +11,8 @@ GROUPS_FILE = "groups.csv"
 _FORMULA = ("=", "+", "-", "@")  # a spreadsheet runs a cell that starts with one, unless an apostrophe comes first
 
 
-def read_groups(table: Path) -> list[tuple[str, str]]:
-    """Each file and its group. The heading row, which may lie below a title, also shows the separator."""
+def read_columns(table: Path, first: str, second: str) -> list[tuple[str, str]]:
+    """The rows that fill both columns. The heading row, which may lie below a title, also shows the separator."""
     text = read_text(table)
     for separator in ",;\t|":
         try:
@@ -22,10 +22,10 @@ def read_groups(table: Path) -> list[tuple[str, str]]:
             raise DatasetError(table, f"is not valid CSV: {error}") from error
         for start, row in enumerate(rows):
             headings = [cell.lower() for cell in row]
-            if headings.count("file") == headings.count("group") == 1:
+            if headings.count(first) == headings.count(second) == 1:
                 cells = (dict(zip(headings, row, strict=False)) for row in rows[start + 1 :])
-                return [(row["file"], row["group"]) for row in cells if row.get("file") and row.get("group")]
-    raise DatasetError(table, "needs a heading row with one column 'file' and one column 'group'")
+                return [(row[first], row[second]) for row in cells if row.get(first) and row.get(second)]
+    raise DatasetError(table, f"needs a heading row with one column '{first}' and one column '{second}'")
 
 
 def write_groups(table: Path, rows: Iterable[tuple[str, str]]) -> None:
