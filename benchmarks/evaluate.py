@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
@@ -85,15 +86,18 @@ def main() -> None:
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         os.environ["PYTHONPYCACHEPREFIX"] = folder
         measure([*COMMANDS["parcelscope"], *map(str, files)])
-        print("| Program | Wall, s | CPU, s | Peak, MB | Wall against parcelscope |\n|---|---|---|---|---|")
-        ours = None
-        for name, command in COMMANDS.items():
-            if runs := int(not options.no_pycocotools) if name == "pycocotools" else options.runs:
-                wall, cpu, peak, figure = min(measure([*command, *map(str, files)]) for _ in range(runs))
-                ours = ours or (wall, figure)
-                if not math.isclose(figure, ours[1], abs_tol=1e-12):
-                    sys.exit(f"{name} gives an mAP@[.5:.95] of {figure}, and parcelscope {ours[1]}")
-                print(f"| {name} | {wall:.2f} | {cpu:.2f} | {peak:.0f} | {wall / ours[0]:.2f} |", flush=True)
+        # Programs take turns, so that a busy moment does not fall on one of them.
+        turns = [name for name in COMMANDS if name != "pycocotools"] * options.runs
+        results = defaultdict(list)
+        for name in turns if options.no_pycocotools else [*turns, "pycocotools"]:
+            results[name].append(measure([*COMMANDS[name], *map(str, files)]))
+    best = {name: [min(column) for column in zip(*runs, strict=True)] for name, runs in results.items()}
+    our_wall, _, _, our_figure = best["parcelscope"]
+    print("| Program | Wall, s | CPU, s | Peak, MB | Wall against parcelscope |\n|---|---|---|---|---|")
+    for name, (wall, cpu, peak, figure) in best.items():
+        if not math.isclose(figure, our_figure, abs_tol=1e-12):
+            sys.exit(f"{name} gives an mAP@[.5:.95] of {figure}, and parcelscope {our_figure}")
+        print(f"| {name} | {wall:.2f} | {cpu:.2f} | {peak:.0f} | {wall / our_wall:.2f} |")
 
 
 if __name__ == "__main__":

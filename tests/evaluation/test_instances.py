@@ -10,6 +10,7 @@ from pycocotools.cocoeval import COCOeval
 
 from parcelscope.datasets import Dataset, DatasetError, read_dataset
 from parcelscope.evaluation import Settings, Study
+from parcelscope.evaluation.bootstrap import intervals
 from parcelscope.evaluation.page import charts
 from parcelscope.geometry import Box
 
@@ -177,6 +178,11 @@ def test_intervals_follow_groups_and_a_difference_is_paired():
     assert astuple(grouped.intervals["box.recall"]) == pytest.approx((0.5, 0, 1))
     assert astuple(grouped.differences["box.map_50_95"]) == (0, 0, 0)
     assert "too few independent groups" in grouped.notes[0]
+
+
+def test_an_interval_holds_its_figure_even_if_the_resamples_are_biased():
+    (interval,) = intervals({"ap": np.array([0.5, *np.linspace(0.6, 0.7, 101)])}).values()
+    assert astuple(interval) == pytest.approx((0.5, 0.4525, 0.5475))
 
 
 def test_two_peoples_labels_disagree_the_same_either_way_round():

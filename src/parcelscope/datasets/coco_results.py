@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
@@ -16,6 +17,7 @@ from parcelscope.datasets.objects import Indices
 from parcelscope.datasets.plain_results import plain_results
 
 FORMAT = "COCO results"
+TABLE_SIZE = 10**7
 Key = TypeVar("Key", bound=Hashable)
 
 
@@ -86,9 +88,10 @@ def _resolve(path: Path, keys: list[Key], number_of: Callable[[Key], int]) -> In
 
 
 def _resolve_ids(path: Path, ids: Indices, number_of: Callable[[int], int]) -> Indices:
-    """`_resolve` for a column of whole numbers, without a Python object a row."""
-    distinct = np.unique(ids)
-    try:
-        return np.array([number_of(given) for given in distinct.tolist()])[distinct.searchsorted(ids)]
-    except ValueError:
-        return _resolve(path, ids.tolist(), number_of)  # which names the row
+    """`_resolve` for a column of whole numbers, by a look-up table if they are small enough."""
+    if ids.max() < TABLE_SIZE:
+        with suppress(ValueError):  # `_resolve` meets the same fault, and names its row
+            table = np.bincount(ids)
+            table[table > 0] = [number_of(given) for given in np.flatnonzero(table).tolist()]
+            return table[ids]
+    return _resolve(path, ids.tolist(), number_of)

@@ -23,13 +23,19 @@ def resampled(statistic: Statistic, groups: Indices, resamples: int, seed: int) 
     return {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
 
 
-def intervals(figures: Mapping[str, Floats]) -> dict[str, Interval]:
-    """95% percentile intervals of what `resampled` gave. An undefined figure has none."""
-    return {
-        name: Interval(float(values[0]), *np.nanpercentile(values[1:], [2.5, 97.5]).tolist())
-        for name, values in figures.items()
-        if not np.isnan(values[0]) and not np.isnan(values[1:]).all()
-    }
+def intervals(figures: Mapping[str, Floats], lowest: float = 0) -> dict[str, Interval]:
+    """The middle 95% of what `resampled` gave, within `lowest` and 1. An undefined figure has no interval.
+
+    Repeated photos raise interpolated AP, on a large set by more than its spread, so each interval is moved until
+    the median resample lies on the figure itself.
+    """
+    found = {}
+    for name, values in figures.items():
+        value, draws = float(values[0]), values[1:][~np.isnan(values[1:])]
+        if len(draws) and not np.isnan(value):
+            ends = np.percentile(draws, [2.5, 97.5]) - np.median(draws) + value
+            found[name] = Interval(value, *ends.clip(lowest, 1).tolist())
+    return found
 
 
 def ratio(part: ArrayLike, whole: ArrayLike) -> Floats:

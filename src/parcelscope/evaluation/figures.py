@@ -127,7 +127,7 @@ class Agreement:
 
 @dataclass(frozen=True, slots=True)
 class Interval:
-    """The middle 95% of the resamples in which the figure was defined."""
+    """A figure and its 95% interval, from the resamples in which it was defined."""
 
     value: float
     low: float

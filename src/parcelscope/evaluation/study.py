@@ -83,7 +83,7 @@ class Study:
             ),
             settings=self.settings,
             against=self.against.figures(bootstrap.intervals(theirs)) if self.against else None,
-            differences=bootstrap.intervals({name: ours[name] - theirs[name] for name in ours if name in theirs}),
+            differences=bootstrap.intervals({name: ours[name] - theirs[name] for name in ours if name in theirs}, -1),
             agreement=agreement(reference, self.second, self.settings.iou) if self.second else None,
             notes=list(dict.fromkeys(notes)),
         )
