@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from parcelscope.cli.detection import ClassOption, DetectorOption, with_detector
 from parcelscope.cli.messages import fail, say
 
 if TYPE_CHECKING:
@@ -29,6 +30,8 @@ def inspect(
     one_scan: Annotated[bool, typer.Option("--one-scan", help="The photos are views of one scan: one record.")] = False,
     model: ModelOption = None,
     policy: PolicyOption = None,
+    detector: DetectorOption = None,
+    detector_class: ClassOption = None,
     p_severe: Annotated[
         float | None, typer.Option(metavar="P", help="Your own probability of severe damage, for one scan.")
     ] = None,
@@ -47,7 +50,8 @@ def inspect(
         if len(scans) > 1:
             fail("--p-severe is about one scan: give one photo, or add --one-scan")
         supplied = SuppliedProbability(p_severe=p_severe, source=source)
-    Run(load_inspector(model, policy), json=json, out=out, supplied=supplied).inspect(scans)
+    inspector = with_detector(load_inspector(model, policy), detector, detector_class)
+    Run(inspector, json=json, out=out, supplied=supplied).inspect(scans)
 
 
 @app.command()
