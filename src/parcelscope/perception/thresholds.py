@@ -14,9 +14,12 @@ class Thresholds(BaseModel):
     """One that scores this is surely a parcel."""
     borderline: tuple[float, float] = (-1.5, 1.5)
     """A severity between these gets a second look."""
-    damage_peak: float = 0.7
+    damage_trust: float = 0.5
+    breach: float = 0
+    damage_depth: float = 9
+    damage_peak: float = 1.5
     """A region is marked if its score reaches this somewhere."""
-    damage_edge: float = 0.5
+    damage_edge: float = 0.0
     """It extends as far as the score is this."""
     kind: float = 0.5
     """A region is `other` unless one kind has this share of it."""

@@ -39,7 +39,7 @@ EXAMINED = {"mosaic": 0.2, "pasted": 0.2, "empty": 0.1}
 class Recipe:
     renders: int = 4800
     looks: int = 18432
-    locator_steps: int = 9000
+    locator_steps: int = 8000
     examiner_steps: int = 3000
     emphasis: Emphasis = field(default_factory=Emphasis)
     without: str | None = None  # a kind of damage that the examiner never sees, for a trial
