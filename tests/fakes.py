@@ -12,6 +12,7 @@ from parcelscope.decision import Calibration, Policy
 from parcelscope.evidence import DamageRegion, Perception, Sighting
 from parcelscope.geometry import Box, Mask
 from parcelscope.pipeline import Inspector
+from parcelscope.record import Decision
 
 WIDTH, HEIGHT = 200, 100
 CARTON, STAIN = (190, 140, 90), (190, 0, 0)
@@ -88,3 +89,9 @@ def picture(damaged=False):
 def encoded(image, format="PNG", **options):
     image.save(file := io.BytesIO(), format, **options)
     return file.getvalue()
+
+
+def decided(inspection, action="hold", **fields):
+    """A decision record on `inspection`."""
+    fields = {"id": "d1", "decided_by": "Ana Ruiz", "decided_at": inspection.created_at} | fields
+    return Decision(inspection_id=inspection.id, action=action, **fields)

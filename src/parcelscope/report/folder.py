@@ -1,6 +1,5 @@
 """Results on disk. Nothing that is already there is ever overwritten."""
 
-import io
 import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
@@ -11,7 +10,7 @@ from pathlib import Path, PurePath
 
 from parcelscope.photo import Photo, PhotoError
 from parcelscope.record import Inspection
-from parcelscope.report.overlay import annotate, label_map
+from parcelscope.report.overlay import annotate, as_jpeg, label_map
 from parcelscope.report.pages import IndexEntry, index_page, report_page
 
 RECORD, REPORT = "record.json", "report.html"
@@ -34,9 +33,8 @@ class ResultsFolder:
             name = f"annotated-{number}.jpg"
             pictures[name] = None
             if isinstance(photo, Photo) and not record.refused:
-                annotate(photo, record).save(jpeg := io.BytesIO(), "JPEG", quality=88)
-                pictures[name] = jpeg.getvalue()
-                (folder / name).write_bytes(jpeg.getvalue())
+                pictures[name] = jpeg = as_jpeg(annotate(photo, record))
+                (folder / name).write_bytes(jpeg)
                 label_map(photo, record).save(folder / f"labels-{number}.png", compress_level=1)
         (folder / REPORT).write_text(report_page(inspection, list(pictures.values()), self.notice), encoding="utf-8")
         return IndexEntry.of(inspection, folder.name, next((name for name in pictures if pictures[name]), None))

@@ -1,5 +1,6 @@
 """Pictures of a photo's record: an annotated copy for people, and a label map for programs."""
 
+import io
 from dataclasses import dataclass
 
 import cv2
@@ -33,9 +34,7 @@ DAMAGE = Style((255, 176, 32), line=2, hatched=True)
 
 def annotate(photo: Photo, record: PhotoRecord) -> Image.Image:
     """The upright photo, with parcels outlined and numbered, and predicted damage hatched and named."""
-    long_side = max(photo.width, photo.height)
-    scale = np.clip(long_side, *LONG_SIDE) / long_side
-    view = photo.view(photo.box, max(round(photo.width * scale), 1), max(round(photo.height * scale), 1))
+    view = _whole(photo)
     shapes = [
         (parcel.mask, parcel.box, BACKGROUND if parcel.background else SUBJECT, _caption(number, parcel))
         for number, parcel in enumerate(record.parcels, start=1)
@@ -52,6 +51,16 @@ def annotate(photo: Photo, record: PhotoRecord) -> Image.Image:
     return picture
 
 
+def unmarked(photo: Photo) -> Image.Image:
+    """The upright photo at the size of `annotate`'s, with nothing drawn on it."""
+    return Image.fromarray(_whole(photo).pixels)
+
+
+def as_jpeg(picture: Image.Image) -> bytes:
+    picture.save(file := io.BytesIO(), "JPEG", quality=88)
+    return file.getvalue()
+
+
 def label_map(photo: Photo, record: PhotoRecord) -> Image.Image:
     """A palette image at full size: 0 is background, 1 parcel surface and 2 damage."""
     surface = damage = Mask.empty(photo.width, photo.height)
@@ -63,6 +72,12 @@ def label_map(photo: Photo, record: PhotoRecord) -> Image.Image:
     picture = Image.fromarray(labels)
     picture.putpalette([0, 0, 0, *SUBJECT.colour, *DAMAGE.colour])
     return picture
+
+
+def _whole(photo: Photo) -> View:
+    long_side = max(photo.width, photo.height)
+    scale = np.clip(long_side, *LONG_SIDE) / long_side
+    return photo.view(photo.box, max(round(photo.width * scale), 1), max(round(photo.height * scale), 1))
 
 
 def _caption(number: int, parcel: ParcelRecord) -> str:

@@ -9,7 +9,7 @@ from typing import Self
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from parcelscope.record import BY_CAUTION, Action, Inspection
-from parcelscope.report import wording
+from parcelscope.report import tables, wording
 
 _PAGES = Environment(
     loader=PackageLoader("parcelscope.report"),
@@ -18,7 +18,8 @@ _PAGES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_PAGES.filters.update(percent=wording.percent, counted=wording.count, damage_share=wording.damage_share)
+_PAGES.filters.update(probability=tables.probability, counted=wording.count)
+_PAGES.globals.update(tables=tables)
 
 
 @dataclass(frozen=True, slots=True)

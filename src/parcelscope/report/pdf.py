@@ -1,0 +1,61 @@
+"""The report as a PDF, to attach to a claim."""
+
+from collections.abc import Sequence
+from importlib.resources import files
+from typing import Any
+
+from parcelscope.photo import Photo
+from parcelscope.record import Decision, Inspection, PhotoRecord
+from parcelscope.report import tables
+from parcelscope.report.overlay import annotate, as_jpeg, unmarked
+from parcelscope.report.typesetting import typeset
+
+
+def pdf_report(
+    inspection: Inspection, photos: Sequence[Photo | None], decision: Decision | None = None, notice: str | None = None
+) -> bytes:
+    """A PDF/A file. `photos` has one entry for each of the record's, None where there is no picture.
+
+    A photo or a decision that belongs to another inspection raises `ValueError`.
+    """
+    if len(photos) != len(inspection.photos):
+        raise ValueError(f"the record has {len(inspection.photos)} photos, and {len(photos)} were given")
+    if decision and decision.inspection_id != inspection.id:
+        raise ValueError(f"the decision is about inspection {decision.inspection_id}, not {inspection.id}")
+    pictures: dict[str, bytes] = {}
+    for number, (photo, record) in enumerate(zip(photos, inspection.photos, strict=True), start=1):
+        if photo and not record.refused:
+            if photo.sha256 != record.sha256:
+                raise ValueError(f"photo {number} is not the one that was inspected: its SHA-256 differs")
+            pictures[f"marked-{number}.jpg"] = as_jpeg(annotate(photo, record))
+            pictures[f"unmarked-{number}.jpg"] = as_jpeg(unmarked(photo))
+    assessment = inspection.assessment
+    content = {
+        "id": inspection.id,
+        "notice": notice,
+        "time": tables.moment(inspection.created_at),
+        "date": inspection.created_at.timetuple()[:3],
+        "action": inspection.recommendation.action,
+        "probability": tables.probability(assessment.p_severe).capitalize(),
+        "unvalidated": assessment.p_severe is not None and not assessment.validated_for_site,
+        "decision": decision and {**decision.model_dump(mode="json"), "time": tables.moment(decision.decided_at)},
+        "paragraphs": inspection.report.text.split("\n\n"),
+        "headings": tables.PARCEL_HEADINGS,
+        "views": [
+            _view(number, record, pictured=f"marked-{number}.jpg" in pictures)
+            for number, record in enumerate(inspection.photos, start=1)
+        ],
+        "provenance": list(tables.provenance_rows(inspection)),
+    }
+    return typeset(files("parcelscope.report").joinpath("templates/report.typ").read_bytes(), content, pictures)
+
+
+def _view(number: int, record: PhotoRecord, *, pictured: bool) -> dict[str, Any]:
+    absence = f"This file was refused: {record.refused}." if record.refused else "The picture is not available."
+    return {
+        "number": number,
+        "name": record.name,
+        "absence": None if pictured else absence,
+        "aspect": (record.height or 1) / (record.width or 1),
+        "rows": [tables.parcel_row(*numbered) for numbered in enumerate(record.parcels, start=1)],
+    }

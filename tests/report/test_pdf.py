@@ -1,0 +1,74 @@
+import io
+from importlib.resources import files
+
+import pytest
+import typst
+from fakes import IDENTITY, ByColour, blank, decided, picture, scan
+from pypdf import PdfReader
+
+from parcelscope import Inspector
+from parcelscope.photo import read_photo
+from parcelscope.report import typesetting
+from parcelscope.report.pdf import pdf_report
+
+
+@pytest.fixture(autouse=True)
+def no_system_fonts(monkeypatch):
+    fonts = typst.Fonts(False, font_paths=[str(files(package)) for package in typesetting.FONT_PACKAGES])
+    monkeypatch.setattr(typesetting, "_fonts", lambda: fonts)
+
+
+def pages(name="a.png", **decision):
+    photo = read_photo(picture(damaged=True), name)
+    inspection = Inspector(ByColour(), IDENTITY).inspect(photo, b"")
+    pdf = pdf_report(inspection, [photo, None], decided(inspection, **decision) if decision else None)
+    return PdfReader(io.BytesIO(pdf)).pages
+
+
+def text(pages):
+    return " ".join(" ".join(page.extract_text().split()) for page in pages)
+
+
+def test_a_claim_gets_pictures_findings_hashes_and_the_decision():
+    undecided = pages()
+    assert sum(len(page.images) for page in undecided) == 2
+    for words in ("No decision has been recorded", "the file is empty", read_photo(picture(damaged=True)).sha256):
+        assert words in text(undecided)
+    assert "Decided by Ana Ruiz Reason, as typed Corner gone" in text(pages(reason="Corner gone"))
+
+
+@pytest.mark.parametrize(
+    "name", ["Łukasz", "Ольга", "包裹损坏", "やまだ", "김민준", "محمد", "שרה", "क्षत्रिय", "สมชาย", "ሰላም"]
+)
+def test_every_script_is_drawn_with_no_system_font(name):
+    assert "U+" not in text(pages(f"{name}.png", decided_by=name))
+
+
+def test_arabic_letters_are_joined():
+    def width(word):
+        probe = f'#set page(width: auto, margin: 0pt)\n#set text(font: "Noto Sans")\n{word}'.encode()
+        pdf = typesetting.typeset(probe, {}, {})
+        return PdfReader(io.BytesIO(pdf)).pages[0].mediabox.width
+
+    assert width("ببببب") < 0.6 * 5 * width("ب")
+
+
+def test_a_character_with_no_font_is_spelt_out_and_the_page_says_so():
+    written = text(pages("\u0378包\x1b.png"))
+    assert "[U+0378]包" in written.replace(" ", "")
+    assert "no installed font" in written
+
+
+def test_users_text_stays_text():
+    markup = '#read("main.typ") *bold* $x$ <b> @ref'
+    assert markup in text(pages(reason=markup))
+
+
+def test_the_wrong_photo_or_decision_is_refused():
+    inspection = scan([])
+    with pytest.raises(ValueError, match="SHA-256 differs"):
+        pdf_report(inspection, [read_photo(blank(9))])
+    with pytest.raises(ValueError, match="decision is about"):
+        pdf_report(inspection, [None], decided(scan([])))
+    with pytest.raises(ValueError, match="0 were given"):
+        pdf_report(inspection, [])
