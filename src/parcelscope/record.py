@@ -110,8 +110,56 @@ class Recommendation(Frozen):
     reasons: tuple[str, ...]
 
 
+class Sentence(Frozen):
+    """Characters `start` to `end` of a text, and the ids of the facts that support them."""
+
+    start: int
+    end: int
+    facts: tuple[str, ...]
+    author: Literal["template", "model"] = "template"
+
+
+FindingKind = Literal["identifier", "number", "certainty", "omission", "addition", "status", "unsupported"]
+
+
+class DraftFinding(Frozen):
+    """What is wrong with characters `start` to `end` of a draft. An omission is an empty place at its end."""
+
+    kind: FindingKind
+    start: int
+    end: int
+    message: str
+
+
+class Rejection(Frozen):
+    """Text that a language model wrote and that is no part of the report."""
+
+    text: str
+    findings: tuple[DraftFinding, ...]
+
+
+class Decoding(Frozen):
+    """Temperature 0 is greedy. `candidates` are drawn for each sentence; `max_tokens` limits each."""
+
+    temperature: float = Field(default=0.8, ge=0, le=2)
+    seed: int = Field(default=0, ge=0, lt=2**31)
+    candidates: int = Field(default=6, ge=1, le=64)
+    max_tokens: int = Field(default=64, ge=1)
+
+
+class Generation(Frozen):
+    """A language model's attempt at a report, used or not. `error` says why it gave nothing."""
+
+    model: str
+    decoding: Decoding
+    rejected: tuple[Rejection, ...] = ()
+    error: str | None = None
+
+
 class Report(Frozen):
     text: str
+    sentences: tuple[Sentence, ...] = ()
+    generation: Generation | None = None
 
 
 class Provenance(Frozen):

@@ -1,4 +1,4 @@
-"""What a person reads. Pictures and pages are in `overlay`, `pages` and `folder`, which load only when asked for."""
+"""What a person reads. The checker, language models, pictures and pages are in modules that load when asked for."""
 
 from parcelscope.report.template import template_report
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from parcelscope.record import Findings, ParcelRecord
-from parcelscope.report.wording import damage_share, percent
+from parcelscope.report.facts import damage_share
+from parcelscope.report.wording import percent
 
 PARCEL_HEADINGS = ("Parcel", "Predicted damage", "Of visible surface", "P(severe)", "Calls for")
 
@@ -18,7 +19,7 @@ def probability(p_severe: float | None) -> str:
 
 
 def parcel_row(number: int, parcel: ParcelRecord) -> tuple[str, ...]:
-    share = damage_share(parcel) if parcel.damage else None
+    share = damage_share(parcel)
     return (
         str(number),
         ", ".join(dict.fromkeys(region.kind for region in parcel.damage)) or "none marked",

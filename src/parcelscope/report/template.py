@@ -1,52 +1,90 @@
-"""The fixed report. It words predictions as predictions, and says nothing that the findings do not."""
+"""The fixed report. It words predictions as predictions, and says nothing that the facts do not."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple
 
-from parcelscope.record import Assessment, Findings, ParcelRecord, PhotoRecord, Report
-from parcelscope.report.wording import count, damage_share, percent
+from parcelscope.record import Assessment, Decision, Findings, Generation, Report, Sentence
+from parcelscope.report.facts import Facts, ParcelFacts, PhotoFacts
+from parcelscope.report.wording import count, percent, quoted
 
 
-def template_report(findings: Findings) -> Report:
-    recommendation = findings.recommendation
+class Line(NamedTuple):
+    """A sentence, and the ids of the facts that it states."""
+
+    text: str
+    facts: tuple[str, ...]
+    author: Literal["template", "model"] = "template"
+
+
+LIMITS = (
+    Line("These findings are predictions and cover only the views taken.", ("limit.prediction", "limit.views")),
+    Line("The cause of any damage and the condition of the contents are unknown.", ("limit.cause", "limit.contents")),
+    Line("This report is a recommendation, not a decision.", ("limit.advice",)),
+)
+
+
+def template_report(findings: Findings, decision: Decision | None = None) -> Report:
+    return assemble(outline(Facts.of(findings, decision)))
+
+
+def outline(facts: Facts) -> list[list[Line]]:
+    """The template's paragraphs."""
+    advice = facts.recommendation
+    reasons = [Line(" ".join(reason.split()), (f"reason-{n}",)) for n, reason in enumerate(advice.reasons, start=1)]
     paragraphs = [
-        *(_photo(photo) for photo in findings.photos),
-        _assessment(findings.assessment),
-        [f"The recommended action is {recommendation.action}.", *recommendation.reasons],
-        [
-            "These findings are predictions and cover only the views taken.",
-            "The cause of any damage and the condition of the contents are unknown.",
-            "This report is a recommendation, not a decision.",
-        ],
+        *(list(_photo(photo)) for photo in facts.photos),
+        list(_assessment(facts.assessment)),
+        [Line(f"The recommended action is {advice.action}.", ("recommendation",)), *reasons],
+        list(LIMITS),
     ]
-    return Report(text="\n\n".join(" ".join(sentences) for sentences in paragraphs))
+    if decision := facts.decision:
+        text = f"The decision, recorded by {quoted(decision.decided_by)}, is {decision.action}."
+        paragraphs.append([Line(text, ("decision",))])
+    return paragraphs
 
 
-def _photo(photo: PhotoRecord) -> Iterator[str]:
-    if photo.refused:
-        yield f"Photo {photo.name} could not be read."
+def assemble(paragraphs: Iterable[Iterable[Line]], generation: Generation | None = None) -> Report:
+    text, sentences = "", []
+    for paragraph in paragraphs:
+        for place, line in enumerate(paragraph):
+            text += " " if place else "\n\n" if text else ""
+            sentences.append(Sentence(start=len(text), end=len(text) + len(line.text), facts=line.facts, author=line.author))
+            text += line.text
+    return Report(text=text, sentences=tuple(sentences), generation=generation)
+
+
+def _photo(photo: PhotoFacts) -> Iterator[Line]:
+    name = quoted(photo.record.name)
+    if photo.record.refused:
+        yield Line(f"Photo {name} could not be read.", (photo.id, f"{photo.id}.refused"))
         return
-    yield f"In photo {photo.name}, the model detected {count(len(photo.parcels), 'parcel')}."
-    for number, parcel in enumerate(photo.parcels, start=1):
-        yield _parcel(number, parcel)
+    detected = count(len(photo.parcels), "parcel")
+    yield Line(f"In photo {name}, the model detected {detected}.", (photo.id, f"{photo.id}.count"))
+    yield from map(_parcel, photo.parcels)
 
 
-def _parcel(number: int, parcel: ParcelRecord) -> str:
-    if parcel.background:
-        return f"Parcel {number} is treated as background ({parcel.background}) and was not assessed."
-    if not parcel.damage:
-        return f"The model marked no damage on parcel {number}."
-    kinds = ", ".join(dict.fromkeys(region.kind for region in parcel.damage))
-    share = damage_share(parcel)
-    extent = "" if share is None else f", covering {percent(share)} of its visible surface"
-    return f"On parcel {number}, the model predicts {count(len(parcel.damage), 'damaged region')} ({kinds}){extent}."
+def _parcel(parcel: ParcelFacts) -> Line:
+    def line(text: str, *aspects: str) -> Line:
+        return Line(text, (parcel.id, *(f"{parcel.id}.{aspect}" for aspect in aspects)))
+
+    if reason := parcel.record.background:
+        return line(f"Parcel {parcel.number} is treated as background ({reason}) and was not assessed.", "background")
+    if not parcel.kinds:
+        return line(f"The model marked no damage on parcel {parcel.number}.", "unmarked")
+    regions = count(len(parcel.record.damage), "damaged region")
+    text = f"On parcel {parcel.number}, the model predicts {regions} ({', '.join(parcel.kinds)})"
+    aspects = ("damage", "regions", *parcel.kinds)
+    if parcel.share is None:
+        return line(f"{text}.", *aspects)
+    return line(f"{text}, covering {percent(parcel.share)} of its visible surface.", *aspects, "share")
 
 
-def _assessment(assessment: Assessment) -> Iterator[str]:
+def _assessment(assessment: Assessment) -> Iterator[Line]:
     if assessment.p_severe is None:
-        yield "No probability of severe damage could be given."
+        yield Line("No probability of severe damage could be given.", ("probability",))
         return
-    yield f"The estimated probability of severe damage is {percent(assessment.p_severe)}."
+    yield Line(f"The estimated probability of severe damage is {percent(assessment.p_severe)}.", ("probability",))
     if assessment.source == "supplied":
-        yield "It was supplied by the caller."
+        yield Line("It was supplied by the caller.", ("source",))
     if not assessment.validated_for_site:
-        yield "It is not validated for this site."
+        yield Line("It is not validated for this site.", ("validation",))

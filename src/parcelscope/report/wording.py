@@ -1,8 +1,9 @@
 """How figures are written, the same in the text, the pages and the terminal."""
 
+import re
 from collections import Counter
 
-from parcelscope.record import Findings, ParcelRecord
+from parcelscope.record import Findings
 
 
 def percent(share: float) -> str:
@@ -16,12 +17,9 @@ def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
-def damage_share(parcel: ParcelRecord) -> float | None:
-    """The share of a parcel's visible surface that is marked as damage."""
-    unmarked = parcel.mask
-    for region in parcel.damage:
-        unmarked -= region.mask
-    return 1 - unmarked.area / parcel.mask.area if parcel.mask.area else None
+def quoted(name: str) -> str:
+    """A user's name for something, in quotation marks if it could be read as part of the sentence around it."""
+    return name if re.fullmatch(r"[\w/-]+(\.\w+)*", name) else f"“{' '.join(name.split())}”"
 
 
 def damage_summary(findings: Findings) -> str:
