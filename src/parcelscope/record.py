@@ -143,7 +143,7 @@ class Decoding(Frozen):
 
     temperature: float = Field(default=0.8, ge=0, le=2)
     seed: int = Field(default=0, ge=0, lt=2**31)
-    candidates: int = Field(default=6, ge=1, le=64)
+    candidates: int = Field(default=3, ge=1, le=64)
     max_tokens: int = Field(default=64, ge=1)
 
 
@@ -201,3 +201,12 @@ class Decision(Frozen):
     reason: str | None = None
     decided_by: str
     decided_at: datetime
+
+
+class _Decided(Inspection):
+    decision: Decision
+
+
+def record_json(inspection: Inspection, decision: Decision | None = None, indent: int | None = None) -> str:
+    """The record, with a `decision` key if there is one."""
+    return (_Decided(**dict(inspection), decision=decision) if decision else inspection).model_dump_json(indent=indent)

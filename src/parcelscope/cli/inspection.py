@@ -27,6 +27,7 @@ def inspect(
     paths: Annotated[list[Path], typer.Argument(metavar="PATH", help="Photos, and folders of photos.", readable=False)],
     json: Annotated[bool, typer.Option("--json", help="Print a record a line, in place of the table.")] = False,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write records, pictures and reports here.")] = None,
+    pdf: Annotated[bool, typer.Option("--pdf", help="With --out, write each report as a PDF too.")] = False,
     one_scan: Annotated[bool, typer.Option("--one-scan", help="The photos are views of one scan: one record.")] = False,
     model: ModelOption = None,
     policy: PolicyOption = None,
@@ -41,6 +42,8 @@ def inspect(
     from parcelscope.cli.runs import Run, list_photos
     from parcelscope.decision import SuppliedProbability
 
+    if pdf and not out:
+        fail("--pdf needs --out, the folder to write it in")
     photos = list_photos(paths)
     scans = [photos] if one_scan else [[photo] for photo in photos]
     supplied = None
@@ -51,7 +54,7 @@ def inspect(
             fail("--p-severe is about one scan: give one photo, or add --one-scan")
         supplied = SuppliedProbability(p_severe=p_severe, source=source)
     inspector = with_detector(load_inspector(model, policy), detector, detector_class)
-    Run(inspector, json=json, out=out, supplied=supplied).inspect(scans)
+    Run(inspector, json=json, out=out, supplied=supplied, pdf=pdf).inspect(scans)
 
 
 @app.command()

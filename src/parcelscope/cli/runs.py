@@ -61,6 +61,7 @@ class Run:
     out: Path | None = None
     supplied: SuppliedProbability | None = None
     notice: str | None = None
+    pdf: bool = False
 
     def inspect(self, scans: Sequence[Sequence[Listed]]) -> None:
         """Show each result as it comes. Exits with status 1 if any file was refused."""
@@ -102,7 +103,7 @@ class Run:
     def _one(self, scan: Sequence[Listed]) -> tuple[Inspection, IndexEntry | None]:
         photos = [listed.read() for listed in scan]
         inspection = self.inspector.inspect(*photos, supplied=self.supplied)
-        return inspection, ResultsFolder(self.out, self.notice).add(inspection, photos) if self.out else None
+        return inspection, ResultsFolder(self.out, self.notice, self.pdf).add(inspection, photos) if self.out else None
 
 
 def _progress(scans: int) -> Progress:

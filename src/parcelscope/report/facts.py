@@ -91,7 +91,9 @@ class Facts:
                 needed[f"{photo.id}.refused"] = f"that photo {photo.record.name} could not be read"
             for parcel in photo.parcels:
                 if parcel.kinds and not parcel.record.background:
-                    needed[f"{parcel.id}.damage"] = f"the damage predicted on parcel {parcel.number} in {photo.record.name}"
+                    needed[f"{parcel.id}.damage"] = (
+                        f"the damage predicted on parcel {parcel.number} in {photo.record.name}"
+                    )
         assessed = self.assessment.p_severe is not None
         needed["probability"] = "the probability of severe damage" if assessed else "that there is no probability"
         needed["recommendation"] = "the recommended action"

@@ -9,11 +9,11 @@ from itertools import count
 from pathlib import Path, PurePath
 
 from parcelscope.photo import Photo, PhotoError
-from parcelscope.record import Inspection
+from parcelscope.record import Decision, Inspection, record_json
 from parcelscope.report.overlay import annotate, as_jpeg, label_map
 from parcelscope.report.pages import IndexEntry, index_page, report_page
 
-RECORD, REPORT = "record.json", "report.html"
+RECORD, REPORT, PDF = "record.json", "report.html", "report.pdf"
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,12 +22,15 @@ class ResultsFolder:
 
     path: Path
     notice: str | None = None
+    pdf: bool = False
 
-    def add(self, inspection: Inspection, photos: Sequence[Photo | PhotoError]) -> IndexEntry:
+    def add(
+        self, inspection: Inspection, photos: Sequence[Photo | PhotoError | None], decision: Decision | None = None
+    ) -> IndexEntry:
         """Write the record, the report and each readable photo's pictures."""
         stem = re.sub(r"[^\w-]+", "_", PurePath(inspection.photos[0].name).stem)[:60] or "photo"
         folder = self._claim(stem, "", Path.mkdir)
-        (folder / RECORD).write_text(inspection.model_dump_json(indent=2) + "\n", encoding="utf-8")
+        (folder / RECORD).write_text(record_json(inspection, decision, indent=2) + "\n", encoding="utf-8")
         pictures: dict[str, bytes | None] = {}
         for number, (photo, record) in enumerate(zip(photos, inspection.photos, strict=True), start=1):
             name = f"annotated-{number}.jpg"
@@ -37,6 +40,11 @@ class ResultsFolder:
                 (folder / name).write_bytes(jpeg)
                 label_map(photo, record).save(folder / f"labels-{number}.png", compress_level=1)
         (folder / REPORT).write_text(report_page(inspection, list(pictures.values()), self.notice), encoding="utf-8")
+        if self.pdf:
+            from parcelscope.report.pdf import pdf_report  # the typesetter is only paid for when it is used
+
+            readable = [photo if isinstance(photo, Photo) else None for photo in photos]
+            (folder / PDF).write_bytes(pdf_report(inspection, readable, decision, self.notice))
         return IndexEntry.of(inspection, folder.name, next((name for name in pictures if pictures[name]), None))
 
     def write_index(self, entries: Iterable[IndexEntry]) -> Path:

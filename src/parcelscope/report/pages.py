@@ -9,7 +9,8 @@ from typing import Self
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from parcelscope.record import BY_CAUTION, Action, Inspection
-from parcelscope.report import tables, wording
+from parcelscope.report import links, tables, wording
+from parcelscope.report.facts import Facts
 
 _PAGES = Environment(
     loader=PackageLoader("parcelscope.report"),
@@ -19,7 +20,7 @@ _PAGES = Environment(
     lstrip_blocks=True,
 )
 _PAGES.filters.update(probability=tables.probability, counted=wording.count)
-_PAGES.globals.update(tables=tables)
+_PAGES.globals.update(tables=tables, links=links)
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +52,7 @@ class IndexEntry:
 def report_page(inspection: Inspection, pictures: Sequence[bytes | None], notice: str | None = None) -> str:
     """A self-contained report. `pictures` has each photo's annotated JPEG, or None for a refused one."""
     embedded = [picture and b64encode(picture).decode() for picture in pictures]
-    views = list(zip(inspection.photos, embedded, strict=True))
+    views = list(zip(Facts.of(inspection).photos, embedded, strict=True))
     return _PAGES.get_template("report.html").render(inspection=inspection, views=views, notice=notice)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from parcelscope.photo import Photo
 from parcelscope.record import Decision, Inspection, PhotoRecord
 from parcelscope.report import tables
+from parcelscope.report.facts import Facts
 from parcelscope.report.overlay import annotate, as_jpeg, unmarked
 from parcelscope.report.typesetting import typeset
 
@@ -20,8 +21,7 @@ def pdf_report(
     """
     if len(photos) != len(inspection.photos):
         raise ValueError(f"the record has {len(inspection.photos)} photos, and {len(photos)} were given")
-    if decision and decision.inspection_id != inspection.id:
-        raise ValueError(f"the decision is about inspection {decision.inspection_id}, not {inspection.id}")
+    Facts.of(inspection, decision)  # refuses another inspection's decision
     pictures: dict[str, bytes] = {}
     for number, (photo, record) in enumerate(zip(photos, inspection.photos, strict=True), start=1):
         if photo and not record.refused:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from parcelscope.record import Findings, ParcelRecord
+from parcelscope.record import Inspection, ParcelRecord
 from parcelscope.report.facts import damage_share
 from parcelscope.report.wording import percent
 
@@ -29,7 +29,7 @@ def parcel_row(number: int, parcel: ParcelRecord) -> tuple[str, ...]:
     )
 
 
-def provenance_rows(findings: Findings) -> Iterator[tuple[str, str]]:
+def provenance_rows(findings: Inspection) -> Iterator[tuple[str, str]]:
     made, assessment = findings.provenance, findings.assessment
     yield "Inspection", f"{findings.id}, {moment(findings.created_at)}"
     for number, photo in enumerate(findings.photos, start=1):
@@ -50,3 +50,6 @@ def provenance_rows(findings: Findings) -> Iterator[tuple[str, str]]:
     approval = f"approved by {made.policy_approved_by}" if made.policy_approved_by else "with no approver named"
     yield "Policy", f"{made.policy_name} ({made.policy}), {approval}"
     yield "Severe damage", made.severe_damage
+    generation, sentences = findings.report.generation, findings.report.sentences
+    if generation and (reworded := sum(sentence.author == "model" for sentence in sentences)):
+        yield "Wording", f"{reworded} of {len(sentences)} sentences by {generation.model}, checked against the record"

@@ -48,7 +48,9 @@ def assemble(paragraphs: Iterable[Iterable[Line]], generation: Generation | None
     for paragraph in paragraphs:
         for place, line in enumerate(paragraph):
             text += " " if place else "\n\n" if text else ""
-            sentences.append(Sentence(start=len(text), end=len(text) + len(line.text), facts=line.facts, author=line.author))
+            sentences.append(
+                Sentence(start=len(text), end=len(text) + len(line.text), facts=line.facts, author=line.author)
+            )
             text += line.text
     return Report(text=text, sentences=tuple(sentences), generation=generation)
 

@@ -34,4 +34,6 @@ def check_report(record: Findings, draft: str, decision: Decision | None = None)
         for fact, what in facts.required().items()
         if fact not in stated
     ]
-    return Verdict(findings=(*(item for item in read if isinstance(item, DraftFinding)), *omissions), sentences=sentences)
+    return Verdict(
+        findings=(*(item for item in read if isinstance(item, DraftFinding)), *omissions), sentences=sentences
+    )

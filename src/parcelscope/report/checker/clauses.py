@@ -77,6 +77,8 @@ class Clause:
 def pieces(terms: Sequence[Term]) -> list[Piece]:
     cut = [Piece("")]
     for place, term in enumerate(terms):
+        if "comma" in term.senses and _sets_off_an_aside(terms, place):
+            continue
         relative = "that" in term.senses and place > 0 and terms[place - 1].means("parcel")
         if not relative and not term.means(_LINK):
             cut[-1].terms.append(term)
@@ -87,6 +89,17 @@ def pieces(terms: Sequence[Term]) -> list[Piece]:
         else:
             cut[-1].link = min(link, cut[-1].link or link, key=LINKS.index)
     return _join_lists([piece for piece in cut if piece.terms])
+
+
+def _sets_off_an_aside(terms: Sequence[Term], comma: int) -> bool:
+    """The commas of "the damage, if any, is" cut nothing."""
+    return any(
+        0 <= at < len(terms) - 2
+        and terms[at].means("comma")
+        and terms[at + 1].means("any")
+        and terms[at + 2].means("comma")
+        for at in (comma, comma - 2)
+    )
 
 
 def _join_lists(cut: list[Piece]) -> list[Piece]:

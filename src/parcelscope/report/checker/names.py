@@ -8,7 +8,9 @@ from parcelscope.report.checker.terms import Term, senses
 from parcelscope.report.facts import Facts
 
 _DISTINCTIVE = re.compile(r"(?=.*[^\W\d])(?=.*[\d_]).+|.+\.[^\W\d]\w{1,3}|\d+\.\d+\.\d+.*")
-_CUE_BEFORE = re.compile(r"(?:\b(?:photo|image|picture|file|model|version|policy|calibration|named|called|by):? |[\"“`])$", re.I)
+_CUE_BEFORE = re.compile(
+    r"(?:\b(?:photo|image|picture|file|model|version|policy|calibration|named|called|by):? |[\"“`])$", re.I
+)
 _CUE_AFTER = re.compile(r" (?:policy|model|calibration)\b")
 _SENTENCE_START = re.compile(r"(?:^|[.!:] |  |[-*•] ) *$")
 _JOINED_BEFORE, _JOINED_AFTER = re.compile(r"\w[-./]?$"), re.compile(r"[-./]?\w")

@@ -33,7 +33,9 @@ class Reader:
                 if not (words := words[:-1]):
                     continue
             if len(words) > MAX_TERMS:
-                yield DraftFinding(kind="unsupported", start=start, end=end, message="the sentence is too long to check")
+                yield DraftFinding(
+                    kind="unsupported", start=start, end=end, message="the sentence is too long to check"
+                )
                 continue
             terms = compose(words)
             outcome = self._sentence(terms, text) if pieces(terms) else None

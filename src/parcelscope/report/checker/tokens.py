@@ -31,12 +31,20 @@ def sentences(text: str, names: Sequence[Term]) -> Iterator[tuple[list[Term], in
         if "stop" not in term.senses:
             terms.append(term)
         if term.means("stop quotation"):
-            line_number = len(terms) == 1 and terms[0].figure and text[max(terms[0].start - 1, 0)] in "\n1"
-            if terms and not line_number:
+            if terms and not _numbers_a_list(text, terms):
                 yield terms, term.start if text[term.start] == "\n" else term.end
             terms = []
     if terms:
         yield terms, terms[-1].end
+
+
+def _numbers_a_list(text: str, terms: Sequence[Term]) -> bool:
+    start, end = terms[0].start, terms[-1].end
+    return (
+        text[start:end].isdigit()
+        and text.startswith(". ", end)
+        and not text[text.rfind("\n", 0, start) + 1 : start].strip()
+    )
 
 
 def _terms(text: str, names: Sequence[Term]) -> Iterator[Term]:
@@ -74,7 +82,9 @@ def _words(matches: list[re.Match[str]]) -> Iterator[Term]:
         if length and words[at : at + 2] != ["zero", "point"]:
             for meanings, value in known.entries[tuple(words[at : at + length])]:
                 figure = Figure(float(value)) if "cardinal" in meanings else None
-                yield Term(senses("number") if figure else meanings, start, matches[at + length - 1].end(), value, figure)
+                yield Term(
+                    senses("number") if figure else meanings, start, matches[at + length - 1].end(), value, figure
+                )
         else:
             numeral, length = _spelt_number(words[at : at + 8])
             yield _number(numeral, start, matches[at + length - 1].end())

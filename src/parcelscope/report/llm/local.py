@@ -11,7 +11,7 @@ from parcelscope.record import Decoding
 from parcelscope.report.checker.lexicon import lexicon
 from parcelscope.report.llm.model import DEFAULT_MODEL, GenerationError, Prompt, Reply
 
-COPY_PENALTY = 2.5  # taken from a token's logit while a reply is still word for word the text that it should reword
+COPY_PENALTY = 1.5  # taken from a token's logit while a reply is still word for word the text that it should reword
 
 
 class LocalModel:
@@ -28,7 +28,9 @@ class LocalModel:
         ends = self._network.generation_config.eos_token_id
         self._ends: list[int] = ends if isinstance(ends, list) else [ends]
         forms = [form for word in lexicon().words for form in (word, word.capitalize(), word.title())]
-        self._known = self._tokens([*(f" {form}" for form in forms), *(form for form in forms if form.istitle()), ".", ","])
+        self._known = self._tokens(
+            [*(f" {form}" for form in forms), *(form for form in forms if form.istitle()), ".", ","]
+        )
         self._lock = threading.Lock()  # sampling draws on torch's one global generator
 
     def complete(self, prompts: Sequence[Prompt], decoding: Decoding, timeout: float) -> list[list[Reply]]:
@@ -50,7 +52,7 @@ class LocalModel:
             written = self._network.generate(
                 ids.repeat_interleave(copies, 0),
                 attention_mask=mask.repeat_interleave(copies, 0),
-                past_key_values=memory,
+                cache=memory,
                 logits_processor=[self._constraint(prompts, copies, ids.shape[1])] if self._constrained else [],
                 max_new_tokens=decoding.max_tokens,
                 max_time=timeout,

@@ -22,7 +22,10 @@ class Prompt(NamedTuple):
     @property
     def messages(self) -> list[dict[str, str]]:
         turns = [turn for pair in self.examples for turn in zip(("user", "assistant"), pair, strict=True)]
-        return [{"role": role, "content": text} for role, text in [("system", self.instruction), *turns, ("user", self.text)]]
+        return [
+            {"role": role, "content": text}
+            for role, text in [("system", self.instruction), *turns, ("user", self.text)]
+        ]
 
 
 class Reply(NamedTuple):

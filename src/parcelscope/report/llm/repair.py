@@ -1,6 +1,7 @@
 """Sentence by sentence: a model's wording is kept only where it is supported and says all that the template's does."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from copy import copy
 from itertools import pairwise
@@ -26,7 +27,7 @@ def repair(
             sound = []
             for reply in () if faults else dict.fromkeys(replies.get(line.text, ())):
                 text = " ".join(reply.text.split())
-                if _words(text) == _words(line.text):
+                if _words(text) == _words(line.text) or (not reply.cut_off and _stutters(text, line.text)):
                     continue
                 if findings := _faults(reader, text, stated, cut_off=reply.cut_off):
                     rejected.append(Rejection(text=text, findings=tuple(findings)))
@@ -59,7 +60,15 @@ def _faults(reader: Reader, text: str, wanted: set[str], *, cut_off: bool) -> li
 
 def _words(text: str) -> list[str]:
     """A change of punctuation or of an article is no rewording."""
-    return [word for word in re.findall(r"\w+", text.casefold()) if word not in ("the", "a", "an")]
+    return [
+        word for word in re.findall(r"\w+", text.casefold()) if word not in ("the", "a", "an", "this", "these", "its")
+    ]
+
+
+def _stutters(text: str, source: str) -> bool:
+    """Small models repeat themselves: "the recommendation for the recommended action" is true, and no use."""
+    written, given = (Counter(word[:6] for word in _words(one) if len(word) > 3) for one in (text, source))
+    return any(times > max(given[stem], 1) for stem, times in written.items())
 
 
 def _pairs(text: str) -> set[tuple[str, str]]:

@@ -68,10 +68,11 @@ class Writer:
             raise GenerationError(f"no answer within {self.timeout:g} s") from None
 
     def _ask(self, lines: Sequence[Line]) -> dict[str, list[Reply]]:
-        new = list({line.text: line for line in lines if line.text not in self._replies}.values())[:MAX_SENTENCES]
-        answers = self.model.complete([rewording(line) for line in new], self.decoding, self.timeout) if new else []
+        prompts = dict.fromkeys(rewording(line) for line in lines if line.text not in self._replies)
+        new = [prompt for prompt in prompts if prompt][:MAX_SENTENCES]
+        answers = self.model.complete(new, self.decoding, self.timeout) if new else []
         replies = {line.text: self._replies[line.text] for line in lines if line.text in self._replies}
-        replies.update(zip((line.text for line in new), answers, strict=True))
+        replies.update(zip((prompt.text for prompt in new), answers, strict=True))
         for text, candidates in replies.items():
             if any(reply.text and not reply.cut_off for reply in candidates):
                 self._replies[text] = candidates

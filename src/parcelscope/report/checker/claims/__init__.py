@@ -5,7 +5,7 @@ from parcelscope.report.checker.readings import Reading
 
 READINGS = tuple(
     value
-    for module in (damage, sightings, probability, advice, limits, status)
+    for module in (damage, probability, advice, limits, sightings, status)
     for value in vars(module).values()
     if isinstance(value, Reading)
 )

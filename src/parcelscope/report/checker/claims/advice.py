@@ -1,5 +1,6 @@
 """Claims about the recommendation and the expected losses behind it."""
 
+from parcelscope.record import ACTIONS
 from parcelscope.report.checker.clauses import Clause
 from parcelscope.report.checker.figures import Figure
 from parcelscope.report.checker.readings import HEDGE, Support, presupposed, reading
@@ -10,7 +11,10 @@ _ADVISING = "action done step policy route should give use finding"
 _GROUNDS = f"{HEDGE} damage kind region regardless probability"
 
 
-@reading("recommend|advice|need", f"{_ADVISING} {_GROUNDS} person examine confirm only independent will other see there")
+@reading(
+    "recommend|advice|need",
+    f"{_ADVISING} {_GROUNDS} person examine confirm only independent will other see there whenever",
+)
 def recommended(clause: Clause, scope: Scope) -> Support:
     actions, facts = _actions(clause), scope.facts
     opening = clause.until("recommend advice need")
@@ -22,6 +26,14 @@ def recommended(clause: Clause, scope: Scope) -> Support:
         return None
     if clause.has("confirm") and not (clause.has("person") and not mention(opening, "confirm")):
         return None
+    last = clause.terms[-1]
+    if (
+        actions != {"review"}
+        and last.means("model report")
+        and last.attributive
+        and clause.follows("action", "model report")
+    ):
+        return None  # only a parcel is held or released
     if clause.has("probability") and not clause.has("regardless use"):
         return None
     presupposed(clause, scope)
@@ -53,6 +65,13 @@ def not_recommended(clause: Clause, scope: Scope) -> Support:
     return ["recommendation.other"]
 
 
+@reading("action", "step")
+def choices(clause: Clause, scope: Scope) -> Support:
+    """ "Among release, hold and review, ..." lists the actions and claims nothing."""
+    listed = len(clause.all("action")) == len(clause.values("action")) == len(ACTIONS)
+    return [] if listed and not clause.before and not clause.has_verb and clause.terms[0].attributive else None
+
+
 @reading("advice|recommend", "only give treat finding step should make person")
 def only_advice(clause: Clause, scope: Scope) -> Support:
     if not clause.has("advice only") or (clause.has("person make") and not clause.has("only")):
@@ -60,7 +79,10 @@ def only_advice(clause: Clause, scope: Scope) -> Support:
     return ["limit.advice"] if clause.has_verb and not clause.follows("from", "person") else None
 
 
-@reading("loss", "action step least most less more than number policy give will predict probability severe damage recommend use")
+@reading(
+    "loss",
+    "action step least most less more than number policy give will predict probability severe damage recommend use",
+)
 def expected_loss(clause: Clause, scope: Scope) -> Support:
     advice = scope.facts.recommendation
     if clause.has("severe damage") and not clause.has("probability"):
@@ -70,7 +92,11 @@ def expected_loss(clause: Clause, scope: Scope) -> Support:
     losses = {str(action): loss for action, loss in advice.expected_loss.items()}
     actions = [term.value for term in clause.all("action")]
     figures = [term for term in clause.all("number") if not (term.figure == Figure.written("3") and _of_three(clause))]
+    if len(actions) > 1 and not figures and not clause.has("than"):
+        return None
     if not mention(clause.until("than"), "action"):
+        if not (clause.borrows_subject or clause.link or clause.has("step it")):
+            return None
         actions.insert(0, next((term.value for term in clause.topic[::-1] if "action" in term.senses), advice.action))
     if clause.has("recommend") and not clause.has("least") and actions[0] != advice.action:
         return None
@@ -103,7 +129,11 @@ def _actions(clause: Clause) -> set[str]:
 def _reports_a_deed(clause: Clause) -> bool:
     """ "Was sent for review, as recommended" reports what was done, unlike "recommends that it is sent"."""
     for place, term in enumerate(clause.terms):
-        if term.is_verb and term.means("be was have been") and mention(clause.terms[place + 1 : place + 2], "done route examine use"):
+        if (
+            term.is_verb
+            and term.means("be was have been")
+            and mention(clause.terms[place + 1 : place + 2], "done route examine use")
+        ):
             governed = term.means("be") and mention(clause.terms[:place], "recommend advice")
             if not governed or (term.means("be") and clause.terms[place + 1].means("done") and not clause.has("that")):
                 return True

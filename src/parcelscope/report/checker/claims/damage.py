@@ -21,7 +21,11 @@ def predicted_damage(clause: Clause, scope: Scope) -> Support:
         return None
     if (clause.borrows_subject and mention(clause.topic, "contents unseen")) or _names_a_cause(clause):
         raise UnsupportedError("addition", "the record says nothing of cause, contents or unseen sides")
-    if any(term.means("side") and not term.means("region surface any") for term in clause.terms) and not clause.has("visible"):
+    if any(term.means("side") and not term.means("region surface any") for term in clause.terms) and not clause.has(
+        "visible"
+    ):
+        return None
+    if _claims_more(clause):
         return None
     if clause.follows("only", "visible side surface") and not clause.has("share"):
         raise UnsupportedError("addition", "the record says nothing of sides that were not photographed")
@@ -57,7 +61,9 @@ def _unmarked(clause: Clause, scope: Scope) -> Support:
         raise UnsupportedError("unsupported", "no parcel was assessed there")
     if not _hedged(clause) and not clause.has("detect"):
         raise UnsupportedError("certainty", "none was marked, which does not establish that there is none")
-    return [f"{parcel.id}.{'damage' if parcel.kinds else 'unmarked'}" for parcel in parcels if not (kinds and parcel.kinds)]
+    return [
+        f"{parcel.id}.{'damage' if parcel.kinds else 'unmarked'}" for parcel in parcels if not (kinds and parcel.kinds)
+    ]
 
 
 def _kinds(terms: Sequence[Term]) -> set[str]:
@@ -65,8 +71,20 @@ def _kinds(terms: Sequence[Term]) -> set[str]:
     return {term.value for term in terms if "kind" in term.senses and not (term.means("other") and term.attributive)}
 
 
+def _claims_more(clause: Clause) -> bool:
+    """ "Further damage" goes beyond the record, unlike "one is crushed and another wet"."""
+    further = any(term.means("other") and not term.means("kind") for term in clause.terms) or clause.follows(
+        "other", "region"
+    )
+    return clause.follows("other", "parcel") or (
+        further and not mention([*clause.before, *clause.until("other")], "number kind")
+    )
+
+
 def _names_a_cause(clause: Clause) -> bool:
-    return any(clause.follows("from", name) for name in ("kind", "maybe")) and mention(clause.until("from"), "damage kind")
+    return any(clause.follows("from", name) for name in ("kind", "maybe")) and mention(
+        clause.until("from"), "damage kind"
+    )
 
 
 def _hedged(clause: Clause) -> bool:
@@ -123,7 +141,9 @@ def _check_share(clause: Clause, parcel: ParcelFacts, kinds: set[str]) -> list[s
         return []
     if not clause.has("damage kind region"):  # "..., covering 25%" is about the kinds just named
         kinds = _kinds(list(takewhile(lambda term: not term.means("share") and not term.index, clause.topic[::-1])))
-    if not clause.has("surface visible") or (clause.follows("share", "photo") and not clause.follows("photo", "surface")):
+    if not clause.has("surface visible") or (
+        clause.follows("share", "photo") and not clause.follows("photo", "surface")
+    ):
         raise UnsupportedError("addition", "damage is measured only as a share of the parcel's visible surface")
     whole = not kinds or kinds >= set(parcel.kinds)
     actual = (parcel.share if whole else damage_share(parcel.record, kinds)) or 0

@@ -82,23 +82,60 @@ def _takes_nothing_for_granted(item: list[Term], negator: Term, clause: Clause) 
     return mention(item, "cause happen wh size liability")
 
 
-@reading("confirm", f"{_MARKS} person anyone severe probability figure give equal can independent treat should examine there", negated=True)
+@reading(
+    "confirm",
+    f"{_MARKS} person anyone severe probability figure give equal can independent treat should examine there",
+    negated=True,
+)
 def unconfirmed(clause: Clause, scope: Scope) -> Support:
     if not mention(clause.after("not"), "confirm") or implies_a_reviewer(clause):
         return None
-    if any(term.means("confirm") for term in clause.until("not")) or clause.follows("confirm", "confirm") and clause.terms[-1].means("damage kind"):
+    if (
+        any(term.means("confirm") for term in clause.until("not"))
+        or clause.follows("confirm", "confirm")
+        and clause.terms[-1].means("damage kind")
+    ):
         return None
     if not clause.follows("not", "damage"):
         presupposed(clause, scope)
     marks = clause.has("damage kind region") and clause.has(HEDGE)
-    return ["limit.prediction", *(f"{parcel.id}.damage" for parcel in scope.parcels if marks and parcel.kinds and not clause.has("kind"))]
+    return [
+        "limit.prediction",
+        *(f"{parcel.id}.damage" for parcel in scope.parcels if marks and parcel.kinds and not clause.has("kind")),
+    ]
 
 
-@reading("prediction|wrong|caution|maybe|predict", f"{_MARKS} only all probability figure treat should can use give show")
+@reading("need confirm", f"{_MARKS} person independent will")
+def to_be_confirmed(clause: Clause, scope: Scope) -> Support:
+    presupposed(clause, scope)
+    return (
+        ["limit.prediction"]
+        if mention(clause.after("need"), "confirm") and not mention(clause.until("need"), "confirm")
+        else None
+    )
+
+
+@reading("size", "independent", negated=True)
+def no_measurement(clause: Clause, scope: Scope) -> Support:
+    """ "... an estimate, not a measurement"."""
+    return ["limit.size"] if not clause.has_verb and mention(clause.before, "prediction surface pixel") else None
+
+
+@reading("size surface|pixel", "visible cover give only know region damage predict")
+def relative_size(clause: Clause, scope: Scope) -> Support:
+    about_sizes = clause.terms[0].means("size") and clause.has("give know") and clause.has("cover pixel")
+    return ["limit.size"] if about_sizes else None
+
+
+@reading(
+    "prediction|wrong|caution|maybe|predict", f"{_MARKS} only all probability figure treat should can use give show"
+)
 def only_predictions(clause: Clause, scope: Scope) -> Support:
     if clause.has("wrong") and not clause.has("may can"):
         return None
-    if clause.has("damage kind region") and not (clause.has("wrong caution") or clause.follows("be only treat", "prediction")):
+    if clause.has("damage kind region") and not (
+        clause.has("wrong caution") or clause.follows("be only treat", "prediction")
+    ):
         return None
     if not clause.has("prediction wrong caution") and (clause.has("parcel") or mention(clause.topic, _TOPIC)):
         return None
@@ -108,9 +145,21 @@ def only_predictions(clause: Clause, scope: Scope) -> Support:
     return ["limit.prediction"]
 
 
-@reading("only|use photo|visible|surface", "cover know see show examine side wh make finding prediction can detect all advice give")
+@reading("finding|prediction model use", "all")
+def from_a_model(clause: Clause, scope: Scope) -> Support:
+    return ["limit.prediction"]
+
+
+@reading(
+    "only|use photo|visible|surface",
+    "cover know see show examine side wh make finding prediction can detect all advice give",
+)
 def only_these_views(clause: Clause, scope: Scope) -> Support:
-    if clause.borrows_subject and mention(clause.topic, "damage kind") and not mention(clause.topic, "prediction finding"):
+    if (
+        clause.borrows_subject
+        and mention(clause.topic, "damage kind")
+        and not mention(clause.topic, "prediction finding")
+    ):
         return None
     if clause.follows("all", "side surface parcel visible") or (clause.has("side surface") and not clause.has("only")):
         return None

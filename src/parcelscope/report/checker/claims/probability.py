@@ -7,17 +7,26 @@ from parcelscope.report.checker.terms import mention
 from parcelscope.report.wording import percent
 
 _ABOUT = "probability figure severe damage prediction predict give there use share number finding"
-_IN_WORDS = {"likely": (0.5, 1.0), "high": (0.7, 1.0), "low": (0.0, 0.15)}  # the probabilities that each word fits
+_IN_WORDS = {
+    "likely": (0.5, 1.0),
+    "uneven": (0.0, 0.5),
+    "high": (0.7, 1.0),
+    "low": (0.0, 0.15),
+}  # the probabilities that each word fits
 UNLIKELY = 0.25
 
 
-@reading("probability|severe|share|number", f"{_ABOUT} likely possible high low detect only tune show maybe treat")
+@reading(
+    "probability|severe|share|number", f"{_ABOUT} likely uneven possible high low detect only tune show maybe treat"
+)
 def probability(clause: Clause, scope: Scope) -> Support:
     stated = clause.has("share number")
     if not clause.has("probability severe") and not _continues(clause):
         return None
-    if not stated and not clause.has("possible likely high low"):
-        mentioned = clause.has("probability") and not clause.has("tune") and (clause.has("prediction") or not clause.has_verb)
+    if not stated and not clause.has("possible likely uneven high low"):
+        mentioned = (
+            clause.has("probability") and not clause.has("tune") and (clause.has("prediction") or not clause.has_verb)
+        )
         if mentioned and not clause.has("severe") and scope.facts.assessment.p_severe is None:
             return None
         if clause.has("severe") and not clause.has("probability"):
@@ -28,7 +37,9 @@ def probability(clause: Clause, scope: Scope) -> Support:
     actual = _checked(clause, scope)
     for word, (least, most) in _IN_WORDS.items():
         if clause.has(word) and not (stated and word == "likely") and not least <= actual <= most:
-            raise UnsupportedError("number", f"the probability of severe damage is {percent(actual)}", clause.all(word)[0])
+            raise UnsupportedError(
+                "number", f"the probability of severe damage is {percent(actual)}", clause.all(word)[0]
+            )
     whole_scan = actual == scope.facts.assessment.p_severe
     return ["probability" if stated and whole_scan else "probability.roughly"]
 
@@ -36,7 +47,11 @@ def probability(clause: Clause, scope: Scope) -> Support:
 @reading("probability|severe", f"{_ABOUT} can likely know", negated=True)
 def no_probability(clause: Clause, scope: Scope) -> Support:
     if clause.has("share number"):
-        if not clause.has("probability") or not mention(clause.after("not"), "severe") or mention(clause.after("not"), "share number"):
+        if (
+            not clause.has("probability")
+            or not mention(clause.after("not"), "severe")
+            or mention(clause.after("not"), "share number")
+        ):
             return None
         _checked(clause, scope, complement=True)
         return ["probability.roughly"]
@@ -44,6 +59,13 @@ def no_probability(clause: Clause, scope: Scope) -> Support:
         if (actual := _checked(clause, scope)) > UNLIKELY:
             raise UnsupportedError("number", f"the probability of severe damage is {percent(actual)}")
         return ["probability.roughly"]
+    if (
+        clause.has("severe")
+        and clause.follows("being", "know confirm")
+        and clause.has("can")
+        and not clause.has("probability")
+    ):
+        return ["limit.prediction"]
     # "There is no chance of severe damage" is another claim.
     if not clause.has("probability") or not clause.has("give predict know use"):
         return None
@@ -56,8 +78,10 @@ def no_probability(clause: Clause, scope: Scope) -> Support:
 
 def _validation(clause: Clause, scope: Scope) -> Support:
     denied = clause.negation is not None
-    taken_as_done = denied and mention(clause.until("not"), "validate tune confirm") and not clause.terms[-1].means("use")
-    if not clause.has("validate site") or taken_as_done:
+    taken_as_done = (
+        denied and mention(clause.until("not"), "validate tune confirm") and not clause.terms[-1].means("use")
+    )
+    if not clause.has("validate site") or taken_as_done or len(clause.all("site")) > 1:
         return None
     if scope.facts.assessment.validated_for_site == denied:
         raise UnsupportedError("status", f"the probability is {'' if denied else 'not '}validated for this site")
@@ -68,7 +92,7 @@ def _validation(clause: Clause, scope: Scope) -> Support:
     return ["validation", *(["probability"] if clause.has("share number") else [])]
 
 
-_VALIDATION = ("validate|tune|confirm|examine", f"{_ABOUT} site calibration anyone independent")
+_VALIDATION = ("validate|tune|confirm|examine", f"{_ABOUT} site calibration anyone independent make")
 not_validated = reading(*_VALIDATION, negated=True)(_validation)
 validated = reading(*_VALIDATION)(_validation)
 

@@ -23,7 +23,9 @@ def detected(clause: Clause, scope: Scope) -> Support:
     many = clause.has("several") or any(t.means("plural") and not (t.figure or t.index) for t in parcels)
     wrong = [term for term in clause.all("number") if term.figure and not term.figure.counts(actual)]
     if wrong or (not counted and (actual < 1 + many or (clause.follows("only", "parcel") and actual > 1))):
-        raise UnsupportedError("number", f"the record has {count(actual, 'parcel' if parcels else 'photo')}", *wrong[:1])
+        raise UnsupportedError(
+            "number", f"the record has {count(actual, 'parcel' if parcels else 'photo')}", *wrong[:1]
+        )
     return [f"{photo.id}.count" for photo in scope.photos] if clause.has("number") else [p.id for p in scope.photos]
 
 

@@ -27,7 +27,9 @@ def undecided(clause: Clause, scope: Scope) -> Support:
     of_advice = mention(subject, _ADVISER) or (clause.follows("not", _ADVISER) and clause.has(_DEED + " equal"))
     if not clause.has(f"decision final {_DEED}") and not (looked or acted or (of_advice and _itself_acts(clause))):
         return None
-    if any(term.means(f"{_DEED} make route") and not term.means("decision report") for term in subject if not of_advice):
+    if any(
+        term.means(f"{_DEED} make route") and not term.means("decision report") for term in subject if not of_advice
+    ):
         return None
     if mention(subject, "done") or implies_a_reviewer(clause) or mention(denied, "only"):
         return None
@@ -48,7 +50,8 @@ def undecided(clause: Clause, scope: Scope) -> Support:
 
 def _itself_acts(clause: Clause) -> bool:
     """ "This report does not release the parcel"."""
-    return clause.has("do") and clause.follows("not", "action") and not clause.has("recommend")
+    acts = clause.has("do") or (clause.has("or") and not clause.has_verb)
+    return acts and clause.follows("not", "action") and not clause.has("recommend advice")
 
 
 @reading("pending", "decision person final action confirm damage kind region predict prediction finding independent")
@@ -63,22 +66,37 @@ def pending(clause: Clause, scope: Scope) -> Support:
     return ["decision.none"]
 
 
-@reading("decision|decide|approve|action", "person only can need should rest make final whether wh happen will give independent step")
+@reading(
+    "decision|decide|approve|action",
+    "person only can need should rest make final whether wh happen will give independent step",
+)
 def a_person_decides(clause: Clause, scope: Scope) -> Support:
     reserved = clause.follows("only", "person") and clause.has("can")
-    if clause.has("was been") or not (reserved or clause.has("need rest should") or clause.follows("will", "decide make")):
+    reserved |= (
+        clause.follows("be", "person")
+        and clause.follows("person", "decide make")
+        and not clause.terms[-1].means("decision")
+    )
+    if clause.has("was been") or not (
+        reserved or clause.has("need rest should") or clause.follows("will", "decide make")
+    ):
         return None
-    if mention(clause.until("whether"), "approve action") and not reserved:
+    if mention(clause.until("whether"), "approve action") and not (reserved and clause.has("only")):
         return None
     if not clause.has("person") and (not clause.has("need") or clause.has("model report")):
         return None
     return ["limit.advice"]
 
 
-@reading("action|done|decision|decide|approve|confirm|examine|step|person", "make can final give independent damage finding prediction predict region route")
+@reading(
+    "action|done|decision|decide|approve|confirm|examine|step|person",
+    "make can final give independent damage finding prediction predict region route",
+)
 def prospect(clause: Clause, scope: Scope) -> Support:
     """ "... before it is released" asserts nothing, so long as the sentence looks ahead."""
-    ahead = mention(clause.sentence, "recommend advice need prediction maybe not") and not mention(clause.sentence, "was")
+    ahead = mention(clause.sentence, "recommend advice need prediction maybe not") and not mention(
+        clause.sentence, "was"
+    )
     return [] if clause.link == "before" and ahead and not mention(clause.before, "been") else None
 
 
