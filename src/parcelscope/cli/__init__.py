@@ -5,12 +5,23 @@ from typing import Annotated
 import typer
 
 from parcelscope import __version__
-from parcelscope.cli import comparison, datasets, detection, evaluation, gathering, inspection, policy, training
+from parcelscope.cli import (
+    comparison,
+    datasets,
+    detection,
+    evaluation,
+    gathering,
+    inspection,
+    policy,
+    reports,
+    training,
+)
 
 # Plain help keeps Rich, which is slow to import, off the path of `--help`.
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 app.add_typer(inspection.app)
 app.add_typer(policy.app)
+app.add_typer(reports.app)
 app.add_typer(comparison.app)
 app.add_typer(evaluation.app)
 app.add_typer(detection.app)
