@@ -11,6 +11,7 @@ from operator import or_
 from typing import Self
 
 from parcelscope.record import Assessment, Decision, Findings, ParcelRecord, PhotoRecord, Recommendation
+from parcelscope.report.wording import quoted
 
 
 def damage_share(parcel: ParcelRecord, kinds: Collection[str] = ()) -> float | None:
@@ -82,6 +83,14 @@ class Facts:
         pattern = r"Predicted damage \((.+)\) requires a person, whatever the probability\."
         matches = (re.fullmatch(pattern, reason) for reason in self.recommendation.reasons)
         return frozenset(kind for match in matches if match for kind in match[1].split(", "))
+
+    @property
+    def reasons(self) -> list[str]:
+        """The policy's reasons. One that opens with a file's name has it quoted, so that it cannot read as prose."""
+        reasons = list(self.recommendation.reasons)
+        for name in {photo.record.name for photo in self.photos} if len(self.photos) > 1 else ():
+            reasons = [quoted(name) + one[len(name) :] if one.startswith(f"{name}: ") else one for one in reasons]
+        return [" ".join(reason.split()) for reason in reasons]
 
     def required(self) -> dict[str, str]:
         """The facts that no report may leave out, each with its description."""

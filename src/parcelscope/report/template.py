@@ -30,7 +30,7 @@ def template_report(findings: Findings, decision: Decision | None = None) -> Rep
 def outline(facts: Facts) -> list[list[Line]]:
     """The template's paragraphs."""
     advice = facts.recommendation
-    reasons = [Line(" ".join(reason.split()), (f"reason-{n}",)) for n, reason in enumerate(advice.reasons, start=1)]
+    reasons = [Line(reason, (f"reason-{n}",)) for n, reason in enumerate(facts.reasons, start=1)]
     paragraphs = [
         *(list(_photo(photo)) for photo in facts.photos),
         list(_assessment(facts.assessment)),

@@ -128,7 +128,13 @@ def extents(cut: Sequence[Piece], start: int) -> Iterator[int]:
             break
         verbs, end = verbs or has_verb, end + 1
         held += piece.terms
-    return iter(range(end, start, -1))
+    return (stop for stop in range(end, start, -1) if not _cuts_off_a_subject(cut[start:stop], cut[stop : stop + 1]))
+
+
+def _cuts_off_a_subject(clause: Sequence[Piece], following: Sequence[Piece]) -> bool:
+    """In "the predicted damage (crush) requires a person", the verb must be read with what it is said of."""
+    verbless = not any(term.is_verb for piece in clause for term in piece.terms)
+    return verbless and any(piece.link == "comma" and piece.terms[0].is_verb for piece in following)
 
 
 def _joins(held: Sequence[Term], piece: Piece) -> bool:

@@ -58,7 +58,7 @@ def _known(facts: Facts) -> Iterator[tuple[str, str, str, int | None]]:
 
 
 def _reasons(text: str, facts: Facts) -> Iterator[Term]:
-    for number, reason in enumerate(facts.recommendation.reasons, start=1):
+    for number, reason in enumerate(facts.reasons, start=1):
         for start, end in _occurrences(text, reason):
             if _SENTENCE_START.search(text[max(start - 8, 0) : start]) and not text[end : end + 1].strip():
                 yield Term(senses("quotation"), start, end, f"reason-{number}")

@@ -79,7 +79,7 @@ def _reference(terms: Sequence[Term], at: int) -> tuple[list[Term], int]:
 
 
 def _content(terms: Sequence[Term]) -> Iterator[Term]:
-    in_noun_phrase = False
+    in_noun_phrase = _run(terms, 0, "predict", "damage kind region")  # "Predicted damage ..."
     for term in terms:
         if term.means(_EMPTY):
             in_noun_phrase = term.means("determiner preposition")

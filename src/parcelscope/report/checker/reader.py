@@ -76,9 +76,9 @@ class Reader:
         facts = rest(0, self._scope if terms[0].means("it") else self._scope.widened())
         if facts is None:
             return failures[0]
-        if mention(terms, "because") and sum(mention(piece.terms, "damage kind") for piece in cut) > 1:
-            if all(fact.startswith("photo") for fact in facts):
-                return UnsupportedError("addition", "the record says nothing of cause")
+        explains_damage = mention(terms, "because") and sum(mention(piece.terms, "damage kind") for piece in cut) > 1
+        if explains_damage and all(fact.startswith("photo") for fact in facts):
+            return UnsupportedError("addition", "the record says nothing of cause")
         return facts
 
 

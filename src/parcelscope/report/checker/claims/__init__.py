@@ -1,11 +1,19 @@
 """Everything that a report can claim, and how each claim is held against the facts."""
 
-from parcelscope.report.checker.claims import advice, damage, limits, probability, sightings, status
+from parcelscope.report.checker.claims import (
+    advice,
+    calibration,
+    damage,
+    extent,
+    limits,
+    losses,
+    predictions,
+    probability,
+    sightings,
+    status,
+)
 from parcelscope.report.checker.readings import Reading
 
-READINGS = tuple(
-    value
-    for module in (damage, probability, advice, limits, sightings, status)
-    for value in vars(module).values()
-    if isinstance(value, Reading)
-)
+# The first reading that supports a clause gives it its facts, so the more telling ones come first.
+_MODULES = (damage, extent, probability, calibration, advice, losses, limits, predictions, sightings, status)
+READINGS = tuple(value for module in _MODULES for value in vars(module).values() if isinstance(value, Reading))

@@ -1,8 +1,6 @@
-"""Claims about the recommendation and the expected losses behind it."""
+"""Claims about the recommendation."""
 
-from parcelscope.record import ACTIONS
 from parcelscope.report.checker.clauses import Clause
-from parcelscope.report.checker.figures import Figure
 from parcelscope.report.checker.readings import HEDGE, Support, presupposed, reading
 from parcelscope.report.checker.scope import Scope, UnsupportedError
 from parcelscope.report.checker.terms import mention
@@ -40,10 +38,17 @@ def recommended(clause: Clause, scope: Scope) -> Support:
     if clause.has("damage kind") and not clause.has(f"{HEDGE} policy examine confirm any"):
         raise UnsupportedError("certainty", "damage is predicted, not established")
     kinds = clause.values("kind") - ({"other"} if clause.has("other") else set())
+    if not kinds and clause.has("damage") and clause.has("any whenever regardless") and clause.has("need regardless"):
+        kinds = {kind for parcel in scope.parcels for kind in parcel.kinds}
+    if not kinds and (clause.borrows_subject or mention(clause.sentence, "because")) and clause.has("need regardless"):
+        named = {term.value for term in clause.sentence if "kind" in term.senses}
+        kinds = named & facts.kinds_needing_a_person or named
     by_rule = actions == {"review"} and facts.kinds_needing_a_person and kinds <= facts.kinds_needing_a_person
-    if (clause.has("regardless") or (kinds and clause.has("need"))) and not by_rule:
+    if (
+        clause.has("regardless") or (kinds and (clause.has("need") or clause.terms[-1].means("person")))
+    ) and not by_rule:
         raise UnsupportedError("unsupported", "the policy did not require a person for that")
-    if by_rule and clause.has("need"):
+    if by_rule and clause.has("need regardless"):
         return ["person", *(f"person.{kind}" for kind in kinds), *(["recommendation"] * (actions == _advised(scope)))]
     if actions != _advised(scope):
         raise UnsupportedError("unsupported", f"the recommended action is {' or '.join(sorted(_advised(scope)))}")
@@ -65,55 +70,11 @@ def not_recommended(clause: Clause, scope: Scope) -> Support:
     return ["recommendation.other"]
 
 
-@reading("action", "step")
-def choices(clause: Clause, scope: Scope) -> Support:
-    """ "Among release, hold and review, ..." lists the actions and claims nothing."""
-    listed = len(clause.all("action")) == len(clause.values("action")) == len(ACTIONS)
-    return [] if listed and not clause.before and not clause.has_verb and clause.terms[0].attributive else None
-
-
 @reading("advice|recommend", "only give treat finding step should make person")
 def only_advice(clause: Clause, scope: Scope) -> Support:
     if not clause.has("advice only") or (clause.has("person make") and not clause.has("only")):
         return None
     return ["limit.advice"] if clause.has_verb and not clause.follows("from", "person") else None
-
-
-@reading(
-    "loss",
-    "action step least most less more than number policy give will predict probability severe damage recommend use",
-)
-def expected_loss(clause: Clause, scope: Scope) -> Support:
-    advice = scope.facts.recommendation
-    if clause.has("severe damage") and not clause.has("probability"):
-        return None
-    if not advice.expected_loss:
-        raise UnsupportedError("unsupported", "the record has no expected losses")
-    losses = {str(action): loss for action, loss in advice.expected_loss.items()}
-    actions = [term.value for term in clause.all("action")]
-    figures = [term for term in clause.all("number") if not (term.figure == Figure.written("3") and _of_three(clause))]
-    if len(actions) > 1 and not figures and not clause.has("than"):
-        return None
-    if not mention(clause.until("than"), "action"):
-        if not (clause.borrows_subject or clause.link or clause.has("step it")):
-            return None
-        actions.insert(0, next((term.value for term in clause.topic[::-1] if "action" in term.senses), advice.action))
-    if clause.has("recommend") and not clause.has("least") and actions[0] != advice.action:
-        return None
-    if not (figures or clause.has("least most less more")) or (figures and len(figures) != len(actions)):
-        return None
-    for action, term in zip(actions, figures, strict=False):
-        if not (term.figure and term.figure.fits(losses[action])):
-            raise UnsupportedError("number", f"the expected loss of {action} is {losses[action]:.2f}", term)
-    rivals = actions[1:] if clause.has("than") and actions[1:] else losses.keys() - {actions[0]}
-    gaps = [losses[rival] - losses[actions[0]] for rival in rivals]
-    if (clause.has("least less") and min(gaps) < 0) or (clause.has("most more") and max(gaps) > 0):
-        raise UnsupportedError("unsupported", "the expected losses are not in that order")
-    return [f"loss.{actions[0]}"]
-
-
-def _of_three(clause: Clause) -> bool:
-    return clause.follows("number", "step") or (clause.has("least most") and clause.terms[-1].attributive)
 
 
 def _advised(scope: Scope) -> set[str]:
@@ -122,7 +83,9 @@ def _advised(scope: Scope) -> set[str]:
 
 def _actions(clause: Clause) -> set[str]:
     """A person's look at a parcel is a review, whatever it is called."""
-    looked_at = clause.has("person") and clause.has("examine confirm need route see")
+    looked_at = clause.has("person") and (
+        clause.has("examine confirm need route see") or clause.terms[-1].means("person probability")
+    )
     return clause.values("action done") | ({"review"} if looked_at else set())
 
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
+from parcelscope.report.checker.claims.extent import check_counts, check_place, check_share, kinds_in
 from parcelscope.report.checker.clauses import Clause
 from parcelscope.report.checker.readings import HEDGE, Support, reading
 from parcelscope.report.checker.scope import Scope, UnsupportedError
-from parcelscope.report.checker.terms import Term, mention
-from parcelscope.report.facts import ParcelFacts, damage_share
-from parcelscope.report.wording import count, percent
+from parcelscope.report.checker.terms import mention
+from parcelscope.report.facts import ParcelFacts
 
 _SEEING = f"{HEDGE} detect show there type visible surface region"
 _CERTAIN = "damage is predicted, not established: say that it is predicted, marked or possible"
@@ -29,7 +29,7 @@ def predicted_damage(clause: Clause, scope: Scope) -> Support:
         return None
     if clause.follows("only", "visible side surface") and not clause.has("share"):
         raise UnsupportedError("addition", "the record says nothing of sides that were not photographed")
-    if (clause.has("damage") or _kinds(clause.terms)) and not _hedged(clause):
+    if (clause.has("damage") or kinds_in(clause.terms)) and not _hedged(clause):
         raise UnsupportedError("certainty", _CERTAIN)
     each = [[parcel] for parcel in scope.named_parcels] or [list(scope.parcels)]
     if any(term.means("plural") and not term.figure for term in clause.all("parcel")) and not scope.named_parcels:
@@ -53,7 +53,7 @@ def looks_sound(clause: Clause, scope: Scope) -> Support:
 
 
 def _unmarked(clause: Clause, scope: Scope) -> Support:
-    kinds = _kinds(clause.terms)
+    kinds = kinds_in(clause.terms)
     parcels = scope.named_parcels or [parcel for parcel in scope.parcels if not parcel.record.background]
     if marked := {kind for parcel in parcels for kind in parcel.kinds if not kinds or kind in kinds}:
         raise UnsupportedError("unsupported", f"the model marked damage there ({', '.join(sorted(marked))})")
@@ -64,11 +64,6 @@ def _unmarked(clause: Clause, scope: Scope) -> Support:
     return [
         f"{parcel.id}.{'damage' if parcel.kinds else 'unmarked'}" for parcel in parcels if not (kinds and parcel.kinds)
     ]
-
-
-def _kinds(terms: Sequence[Term]) -> set[str]:
-    """ "The other" is a pronoun; only "(crush, other)" and "other damage" name the kind."""
-    return {term.value for term in terms if "kind" in term.senses and not (term.means("other") and term.attributive)}
 
 
 def _claims_more(clause: Clause) -> bool:
@@ -101,7 +96,7 @@ def _hedged(clause: Clause) -> bool:
 
 
 def _verify(clause: Clause, scope: Scope, parcels: Sequence[ParcelFacts]) -> Iterator[str]:
-    kinds, marked = _kinds(clause.terms), [kind for parcel in parcels for kind in parcel.kinds]
+    kinds, marked = kinds_in(clause.terms), [kind for parcel in parcels for kind in parcel.kinds]
     if missing := ", ".join(sorted(kinds - set(marked))) if marked else "damage":
         raise UnsupportedError("unsupported", f"the model marked no {missing} there")
     if clause.has("only") and not clause.has("prediction number share"):
@@ -109,55 +104,8 @@ def _verify(clause: Clause, scope: Scope, parcels: Sequence[ParcelFacts]) -> Ite
         if (kinds and kinds != set(marked)) or (others and not kinds):
             raise UnsupportedError("unsupported", "the model marked other damage as well")
     damaged = [parcel for parcel in parcels if parcel.kinds and (not kinds or kinds & set(parcel.kinds))]
-    _check_counts(clause, damaged)
+    check_counts(clause, damaged)
     for parcel in damaged:
-        _check_place(clause, parcel, kinds)
-        aspects = ["damage", *(kind for kind in parcel.kinds if kind in kinds), *_check_share(clause, parcel, kinds)]
+        check_place(clause, parcel, kinds)
+        aspects = ["damage", *(kind for kind in parcel.kinds if kind in kinds), *check_share(clause, parcel, kinds)]
         yield from (f"{parcel.id}.{aspect}" for aspect in (*aspects, *(["regions"] if clause.has("number") else [])))
-
-
-def _check_counts(clause: Clause, parcels: Sequence[ParcelFacts]) -> None:
-    regions = [region.kind for parcel in parcels for region in parcel.record.damage]
-    if len(regions) < 2 and (clause.has("several") or any(term.means("plural") for term in clause.all("region kind"))):
-        raise UnsupportedError("number", "the record has 1 region")
-    for place, term in enumerate(clause.terms):
-        if term.figure is None or "number" not in term.senses:
-            continue
-        rest = clause.terms[place + 1 :]
-        whole = place > 0 and clause.terms[place - 1].means("number")  # the two of "one of the two"
-        rest = rest[1:] if rest and rest[0].means("number") else rest
-        kinds = set() if whole else _kinds(list(takewhile(lambda later: not later.means("number other"), rest)))
-        kinds |= {"other"} if kinds and "other" in _kinds(rest) else set()
-        counted = [kind for kind in regions if not kinds or kind in kinds]
-        actual = len(set(counted)) if rest and rest[0].means("type") else len(counted)
-        if not term.figure.counts(actual):
-            raise UnsupportedError("number", f"the record has {count(actual, 'such region')}", term)
-
-
-def _check_share(clause: Clause, parcel: ParcelFacts, kinds: set[str]) -> list[str]:
-    if not clause.has("share"):
-        if clause.follows("cover", "visible surface parcel") and not clause.has("region"):
-            raise UnsupportedError("number", "say what share of the visible surface is marked")
-        return []
-    if not clause.has("damage kind region"):  # "..., covering 25%" is about the kinds just named
-        kinds = _kinds(list(takewhile(lambda term: not term.means("share") and not term.index, clause.topic[::-1])))
-    if not clause.has("surface visible") or (
-        clause.follows("share", "photo") and not clause.follows("photo", "surface")
-    ):
-        raise UnsupportedError("addition", "damage is measured only as a share of the parcel's visible surface")
-    whole = not kinds or kinds >= set(parcel.kinds)
-    actual = (parcel.share if whole else damage_share(parcel.record, kinds)) or 0
-    for term in clause.all("share"):
-        if not (term.figure and term.figure.fits(actual)):
-            raise UnsupportedError("number", f"the marked share of the visible surface is {percent(actual)}", term)
-    return ["share"] if whole else []
-
-
-def _check_place(clause: Clause, parcel: ParcelFacts, kinds: set[str]) -> None:
-    for term in clause.all("place"):
-        centre = parcel.record.box.corners.mean(axis=0)
-        for region in parcel.record.damage:
-            x, y = region.box.corners.mean(axis=0) - centre
-            place = f"{'upper' if y < 0 else 'lower'} {'left' if x < 0 else 'right'}"
-            if (not kinds or region.kind in kinds) and (place != term.value or clause.follows("place", "photo")):
-                raise UnsupportedError("unsupported", f"the {region.kind} region is in the parcel's {place}", term)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from parcelscope.report.checker.claims.status import implies_a_reviewer
 from parcelscope.report.checker.clauses import Clause
 from parcelscope.report.checker.readings import HEDGE, Support, presupposed, reading
 from parcelscope.report.checker.scope import Scope
@@ -16,14 +15,14 @@ TOPICS = {
     "views": "unseen",
     "liability": "liability liable",
 }
-_TOPIC = " ".join(TOPICS.values())
+TOPIC = " ".join(TOPICS.values())
 _STATE = "sound liable agent severe"
-_MARKS = f"{HEDGE} damage kind region"
+MARKS = f"{HEDGE} damage kind region"
 
 
 @reading(
-    f"{_TOPIC.replace(' ', '|')}|wh|whether know|see|show|cover|visible|examine|give",
-    f"{_MARKS} {_STATE} can will condition party side surface make only anyone there independent use figure pixel other",
+    f"{TOPIC.replace(' ', '|')}|wh|whether know|see|show|cover|visible|examine|give",
+    f"{MARKS} {_STATE} can will condition party side surface make only anyone there independent use pixel other",
     negated=True,
 )
 def unknown(clause: Clause, scope: Scope) -> Support:
@@ -52,7 +51,7 @@ def _denies_knowledge(denied: Sequence[Term], knowing: str, negator: Term) -> bo
     """The negation must fall on the knowing: "is not known", or "no cause is known"; never "no damage is known"."""
     between = "can will being been be was have do independent anyone"
     if negator.means("nothing or") or mention(denied[:1], "anyone"):
-        between += f" {_TOPIC} photo report finding or and parcel condition from make"
+        between += f" {TOPIC} photo report finding or and parcel condition from make"
     first = next((term for term in denied if term.means(knowing) or not term.means(between)), None)
     return first is not None and (first.means(knowing) or (first.means("make") and mention(denied, "know")))
 
@@ -67,7 +66,7 @@ def _takes_nothing_for_granted(item: list[Term], negator: Term, clause: Clause) 
         asked = mention(item[:place], "wh")
         if term.means(_STATE) and not (term.means("liable") and asked):
             return False
-        if term.means("party") and (asked or mention(item[place:], f"{_TOPIC} damage")):
+        if term.means("party") and (asked or mention(item[place:], f"{TOPIC} damage") or not clause.has("liability")):
             return False
         if term.means("kind") and mention(item[max(place - 1, 0) : place], "be was been") and not term.means("other"):
             return False
@@ -82,39 +81,6 @@ def _takes_nothing_for_granted(item: list[Term], negator: Term, clause: Clause) 
     return mention(item, "cause happen wh size liability")
 
 
-@reading(
-    "confirm",
-    f"{_MARKS} person anyone severe probability figure give equal can independent treat should examine there",
-    negated=True,
-)
-def unconfirmed(clause: Clause, scope: Scope) -> Support:
-    if not mention(clause.after("not"), "confirm") or implies_a_reviewer(clause):
-        return None
-    if (
-        any(term.means("confirm") for term in clause.until("not"))
-        or clause.follows("confirm", "confirm")
-        and clause.terms[-1].means("damage kind")
-    ):
-        return None
-    if not clause.follows("not", "damage"):
-        presupposed(clause, scope)
-    marks = clause.has("damage kind region") and clause.has(HEDGE)
-    return [
-        "limit.prediction",
-        *(f"{parcel.id}.damage" for parcel in scope.parcels if marks and parcel.kinds and not clause.has("kind")),
-    ]
-
-
-@reading("need confirm", f"{_MARKS} person independent will")
-def to_be_confirmed(clause: Clause, scope: Scope) -> Support:
-    presupposed(clause, scope)
-    return (
-        ["limit.prediction"]
-        if mention(clause.after("need"), "confirm") and not mention(clause.until("need"), "confirm")
-        else None
-    )
-
-
 @reading("size", "independent", negated=True)
 def no_measurement(clause: Clause, scope: Scope) -> Support:
     """ "... an estimate, not a measurement"."""
@@ -125,42 +91,3 @@ def no_measurement(clause: Clause, scope: Scope) -> Support:
 def relative_size(clause: Clause, scope: Scope) -> Support:
     about_sizes = clause.terms[0].means("size") and clause.has("give know") and clause.has("cover pixel")
     return ["limit.size"] if about_sizes else None
-
-
-@reading(
-    "prediction|wrong|caution|maybe|predict", f"{_MARKS} only all probability figure treat should can use give show"
-)
-def only_predictions(clause: Clause, scope: Scope) -> Support:
-    if clause.has("wrong") and not clause.has("may can"):
-        return None
-    if clause.has("damage kind region") and not (
-        clause.has("wrong caution") or clause.follows("be only treat", "prediction")
-    ):
-        return None
-    if not clause.has("prediction wrong caution") and (clause.has("parcel") or mention(clause.topic, _TOPIC)):
-        return None
-    if clause.has("parcel") and clause.has("caution wrong") and not clause.has("finding prediction model"):
-        return None
-    presupposed(clause, scope)
-    return ["limit.prediction"]
-
-
-@reading("finding|prediction model use", "all")
-def from_a_model(clause: Clause, scope: Scope) -> Support:
-    return ["limit.prediction"]
-
-
-@reading(
-    "only|use photo|visible|surface",
-    "cover know see show examine side wh make finding prediction can detect all advice give",
-)
-def only_these_views(clause: Clause, scope: Scope) -> Support:
-    if (
-        clause.borrows_subject
-        and mention(clause.topic, "damage kind")
-        and not mention(clause.topic, "prediction finding")
-    ):
-        return None
-    if clause.follows("all", "side surface parcel visible") or (clause.has("side surface") and not clause.has("only")):
-        return None
-    return None if clause.follows("only", "parcel") else ["limit.views"]

@@ -1,4 +1,4 @@
-"""Claims about the probability of severe damage: its value, its source and its validation."""
+"""Claims about the probability of severe damage, in figures or in words."""
 
 from parcelscope.report.checker.clauses import Clause
 from parcelscope.report.checker.readings import Support, reading
@@ -6,7 +6,7 @@ from parcelscope.report.checker.scope import Scope, UnsupportedError
 from parcelscope.report.checker.terms import mention
 from parcelscope.report.wording import percent
 
-_ABOUT = "probability figure severe damage prediction predict give there use share number finding"
+ABOUT = "probability figure severe damage prediction predict give there use share number finding"
 _IN_WORDS = {
     "likely": (0.5, 1.0),
     "uneven": (0.0, 0.5),
@@ -17,7 +17,7 @@ UNLIKELY = 0.25
 
 
 @reading(
-    "probability|severe|share|number", f"{_ABOUT} likely uneven possible high low detect only tune show maybe treat"
+    "probability|severe|share|number", f"{ABOUT} likely uneven possible high low detect only tune show maybe treat"
 )
 def probability(clause: Clause, scope: Scope) -> Support:
     stated = clause.has("share number")
@@ -34,7 +34,7 @@ def probability(clause: Clause, scope: Scope) -> Support:
         return ["limit.prediction"] if mentioned else None
     if stated and not clause.has("probability likely") and clause.follows("share number", "parcel damage severe"):
         return None
-    actual = _checked(clause, scope)
+    actual = checked_probability(clause, scope)
     for word, (least, most) in _IN_WORDS.items():
         if clause.has(word) and not (stated and word == "likely") and not least <= actual <= most:
             raise UnsupportedError(
@@ -44,7 +44,7 @@ def probability(clause: Clause, scope: Scope) -> Support:
     return ["probability" if stated and whole_scan else "probability.roughly"]
 
 
-@reading("probability|severe", f"{_ABOUT} can likely know", negated=True)
+@reading("probability|severe", f"{ABOUT} can likely know", negated=True)
 def no_probability(clause: Clause, scope: Scope) -> Support:
     if clause.has("share number"):
         if (
@@ -53,10 +53,10 @@ def no_probability(clause: Clause, scope: Scope) -> Support:
             or mention(clause.after("not"), "share number")
         ):
             return None
-        _checked(clause, scope, complement=True)
+        checked_probability(clause, scope, complement=True)
         return ["probability.roughly"]
     if clause.follows("not", "likely") and clause.has("severe"):
-        if (actual := _checked(clause, scope)) > UNLIKELY:
+        if (actual := checked_probability(clause, scope)) > UNLIKELY:
             raise UnsupportedError("number", f"the probability of severe damage is {percent(actual)}")
         return ["probability.roughly"]
     if (
@@ -76,52 +76,13 @@ def no_probability(clause: Clause, scope: Scope) -> Support:
     return ["probability"]
 
 
-def _validation(clause: Clause, scope: Scope) -> Support:
-    denied = clause.negation is not None
-    taken_as_done = (
-        denied and mention(clause.until("not"), "validate tune confirm") and not clause.terms[-1].means("use")
-    )
-    if not clause.has("validate site") or taken_as_done or len(clause.all("site")) > 1:
-        return None
-    if scope.facts.assessment.validated_for_site == denied:
-        raise UnsupportedError("status", f"the probability is {'' if denied else 'not '}validated for this site")
-    if not denied and (not clause.has("site") or (clause.has("damage") and not clause.has("probability"))):
-        return None
-    if clause.has("share number"):
-        _checked(clause, scope)
-    return ["validation", *(["probability"] if clause.has("share number") else [])]
-
-
-_VALIDATION = ("validate|tune|confirm|examine", f"{_ABOUT} site calibration anyone independent make")
-not_validated = reading(*_VALIDATION, negated=True)(_validation)
-validated = reading(*_VALIDATION)(_validation)
-
-
-@reading("caller|calibration", "probability figure prediction severe damage give use")
-def source(clause: Clause, scope: Scope) -> Support:
-    if not clause.has("give use") or (clause.has("damage parcel photo") and not clause.has("probability")):
-        return None
-    if scope.facts.assessment.source != ("supplied" if clause.has("caller") else "calibration"):
-        raise UnsupportedError("unsupported", "that is not where the probability comes from")
-    return ["source"]
-
-
-@reading("rate share|number", "probability prediction severe damage use know policy")
-def base_rate(clause: Clause, scope: Scope) -> Support:
-    rate = scope.facts.assessment.base_rate
-    for term in clause.all("share number"):
-        if rate is None or not (term.figure and term.figure.fits(rate)):
-            raise UnsupportedError("number", "that is not the record's base rate", term)
-    return ["source"]
-
-
 def _continues(clause: Clause) -> bool:
     """Whether a bare figure, as in "it is 42%", is still about the probability."""
     named = clause.has("share") and clause.has("figure") and not mention(clause.topic, "surface")
     return (named or mention(clause.topic, "probability")) and not clause.has("damage parcel")
 
 
-def _checked(clause: Clause, scope: Scope, *, complement: bool = False) -> float:
+def checked_probability(clause: Clause, scope: Scope, *, complement: bool = False) -> float:
     """The probability that the clause is about, once each figure in it has been held against that."""
     if not clause.has("severe") and not mention(clause.before, "severe"):
         if clause.has("damage parcel") and not clause.follows("probability", "parcel"):

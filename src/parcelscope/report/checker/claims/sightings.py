@@ -17,6 +17,8 @@ def detected(clause: Clause, scope: Scope) -> Support:
         return None
     if not (counted or clause.has("photo model detect")) or (clause.has("cover") and not clause.has("report finding")):
         return None
+    if clause.terms[-1].means("it") and mention(clause.topic, "damage kind contents cause"):
+        return None  # "... and the photo shows it"
     if clause.borrows_subject and mention(clause.topic, "damage kind contents unseen cause") and clause.link:
         return None if clause.has("see visible show") or not clause.has("model") else []
     actual = len(scope.parcels) if parcels else len(scope.facts.photos)

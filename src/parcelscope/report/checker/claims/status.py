@@ -22,7 +22,7 @@ def implies_a_reviewer(clause: Clause) -> bool:
 )
 def undecided(clause: Clause, scope: Scope) -> Support:
     subject, denied = clause.until("not"), clause.after("not")
-    looked = clause.has("person anyone") and clause.has("examine see")
+    looked = clause.has("person anyone") and clause.has("examine see") and clause.has("have was do")
     acted = clause.has("action step") and mention(denied, "make")
     of_advice = mention(subject, _ADVISER) or (clause.follows("not", _ADVISER) and clause.has(_DEED + " equal"))
     if not clause.has(f"decision final {_DEED}") and not (looked or acted or (of_advice and _itself_acts(clause))):
@@ -35,7 +35,10 @@ def undecided(clause: Clause, scope: Scope) -> Support:
         return None
     if mention(subject, "decision") and not all(term.means("make give been being approve there") for term in denied):
         return None  # "the decision is not final" takes one for granted
-    if len([term for term in denied if term.is_verb and term.means(f"{_DEED} make")]) > 1 + len(clause.all("or")):
+    named = denied[0] if mention(denied[:1], "decision") else None  # the noun of "no sign-off is on record"
+    if len([term for term in denied if term.is_verb and term.means(f"{_DEED} make") and term is not named]) > 1 + len(
+        clause.all("or")
+    ):
         return None
     bare = clause.link and not clause.has_verb and not clause.has("person anyone")
     pronoun = clause.borrows_subject and mention(clause.topic, _ADVISER)
