@@ -93,10 +93,10 @@ def test_results_are_complete_never_overwritten_and_never_inspected():
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
 def test_a_file_name_stays_text():
     Path(os.fsdecode(b"in/\x1b[2J[red]\n\xff..png")).write_bytes(encoded(picture()))
-    result = run("inspect", "in", "--out", "out")
+    result = run("inspect", "in", "--out", "out", "--pdf")
     assert result.exit_code == 0
     assert r"\x1b[2J[red]\n" in result.stdout
-    assert Path("out/_2J_red_/report.html").exists()
+    assert {"report.html", "report.pdf"} < {path.name for path in Path("out/_2J_red_").iterdir()}
 
 
 def test_the_policy_is_applied():
@@ -113,6 +113,7 @@ def test_the_policy_is_applied():
         (["in/a.png", "--p-severe", "0.2"], "--source"),
         (["in", "--p-severe", "0.2", "--source", "scale"], "--one-scan"),
         (["model"], "no photos found"),
+        (["in", "--pdf"], "--pdf needs --out"),
     ],
 )
 def test_wrong_calls(arguments, cause):

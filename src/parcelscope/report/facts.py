@@ -39,13 +39,14 @@ class ParcelFacts:
 @dataclass(frozen=True, eq=False)
 class PhotoFacts:
     id: str
+    number: int
     record: PhotoRecord
     parcels: tuple[ParcelFacts, ...]
 
     @classmethod
     def of(cls, number: int, photo: PhotoRecord) -> Self:
         parcels = (ParcelFacts(f"photo-{number}.parcel-{n}", n, parcel) for n, parcel in enumerate(photo.parcels, 1))
-        return cls(f"photo-{number}", photo, tuple(parcels))
+        return cls(f"photo-{number}", number, photo, tuple(parcels))
 
 
 @dataclass(frozen=True, eq=False)

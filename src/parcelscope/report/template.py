@@ -29,16 +29,16 @@ def template_report(findings: Findings, decision: Decision | None = None) -> Rep
 
 def outline(facts: Facts) -> list[list[Line]]:
     """The template's paragraphs."""
-    advice = facts.recommendation
+    advice, names = facts.recommendation, [photo.record.name for photo in facts.photos]
     reasons = [Line(reason, (f"reason-{n}",)) for n, reason in enumerate(facts.reasons, start=1)]
     paragraphs = [
-        *(list(_photo(photo)) for photo in facts.photos),
+        *(list(_photo(photo, name_is_shared=names.count(photo.record.name) > 1)) for photo in facts.photos),
         list(_assessment(facts.assessment)),
         [Line(f"The recommended action is {advice.action}.", ("recommendation",)), *reasons],
         list(LIMITS),
     ]
     if decision := facts.decision:
-        text = f"The decision, recorded by {quoted(decision.decided_by)}, is {decision.action}."
+        text = f"The decision by {quoted(decision.decided_by)} is {decision.action}."
         paragraphs.append([Line(text, ("decision",))])
     return paragraphs
 
@@ -55,8 +55,8 @@ def assemble(paragraphs: Iterable[Iterable[Line]], generation: Generation | None
     return Report(text=text, sentences=tuple(sentences), generation=generation)
 
 
-def _photo(photo: PhotoFacts) -> Iterator[Line]:
-    name = quoted(photo.record.name)
+def _photo(photo: PhotoFacts, *, name_is_shared: bool) -> Iterator[Line]:
+    name = f"{photo.number} (“{' '.join(photo.record.name.split())}”)" if name_is_shared else quoted(photo.record.name)
     if photo.record.refused:
         yield Line(f"Photo {name} could not be read.", (photo.id, f"{photo.id}.refused"))
         return

@@ -28,6 +28,7 @@ class Clause:
         for piece in pieces[1:]:
             joint = [Term(senses("and"), piece.terms[0].start, piece.terms[0].start)] if piece.link == "and" else []
             self.terms += joint + piece.terms
+        self.openings = [piece.terms[0] for piece in pieces if piece.link != "and"]
         self.senses = frozenset().union(*(term.senses for term in self.terms))
         self.before, self.sentence, self.topic = before, sentence, before or last
         self.negation = next((n for n, term in enumerate(self.terms) if "not" in term.senses), None)

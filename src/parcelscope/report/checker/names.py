@@ -43,15 +43,15 @@ def _names(text: str, facts: Facts) -> Iterator[Term]:
 
 
 def _known(facts: Facts) -> Iterator[tuple[str, str, str, int | None]]:
-    for number, photo in enumerate(facts.photos, start=1):
+    owners: dict[str, int | None] = {}  # a name that several photos share picks out none of them
+    for photo in facts.photos:
         path = PurePosixPath(photo.record.name)
         shortened = [name for name in (path.name, path.stem) if _DISTINCTIVE.fullmatch(name) and " " not in name]
-        for name in dict.fromkeys((photo.record.name, *shortened)):
-            yield name, "photo name", "", number
-        if photo.record.sha256:
-            yield photo.record.sha256, "photo name", "", number
+        for name in {photo.record.name, photo.record.sha256 or "", *shortened}:
+            owners[name] = None if name in owners else photo.number
         for reason in {parcel.record.background for parcel in photo.parcels} - {None}:
             yield f"({reason})", "why", str(reason), None
+    yield from ((name, "photo name", "", number) for name, number in owners.items())
     for thing, name in facts.identifiers:
         for form in (name, name[:SHORT_ID]) if thing == "report" else (name,):
             yield form, "person name" if thing == "person" else "identifier", thing, None

@@ -12,7 +12,8 @@ from parcelscope.report.checker.lexicon import lexicon
 from parcelscope.report.checker.terms import Term, senses
 
 _TOKEN = re.compile(
-    r"""(?P<stop>\n\s*\n | \n(?=[^\S\n]*(?:[A-Z\#]|[-*•]+\s|\*\*)) | [.!]+(?![\w.]))
+    r"""(?P<stop>\n\s*\n | \n(?=[^\S\n]*(?:[A-Z\#]|[-*•]+\s|\*\*)) | [.!]+(?![\w.])
+        | (?<!parcel)(?<!photo)\n(?=[^\S\n]*[0-9]+\.\ +[A-Z*]))
     | (?P<markup>^[^\S\n]*(?:[-*•]|\#+)(?=\s) | [*`"“”\u2018\u2019'] | \#(?=\d) | (?<=[^\W\d])-(?=[^\W\d]))
     | (?P<numeral>(?:[0-9]{1,3}(?:,[0-9]{3})+|[0-9]{1,15})(?:\.[0-9]{1,15}|st|nd|rd|th)?
         (?=[cm]m|px|x[0-9]|(?![-./]?\w)))

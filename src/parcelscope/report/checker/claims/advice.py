@@ -11,7 +11,7 @@ _GROUNDS = f"{HEDGE} damage kind region regardless probability"
 
 @reading(
     "recommend|advice|need",
-    f"{_ADVISING} {_GROUNDS} person examine confirm only independent will other see there whenever",
+    f"{_ADVISING} {_GROUNDS} person examine confirm only independent will other see there whenever less",
 )
 def recommended(clause: Clause, scope: Scope) -> Support:
     actions, facts = _actions(clause), scope.facts

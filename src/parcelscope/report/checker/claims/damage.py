@@ -68,6 +68,10 @@ def _unmarked(clause: Clause, scope: Scope) -> Support:
 
 def _claims_more(clause: Clause) -> bool:
     """ "Further damage" goes beyond the record, unlike "one is crushed and another wet"."""
+    if kinds_in([*clause.before, *clause.until("other")]) & kinds_in(clause.after("other")) - {"other"}:
+        return True
+    if kinds_in(clause.until("be")) and clause.follows("be", "kind"):  # "the crush is wet" relates two regions
+        return not clause.has("other")
     further = any(term.means("other") and not term.means("kind") for term in clause.terms) or clause.follows(
         "other", "region"
     )

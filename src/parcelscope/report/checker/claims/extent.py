@@ -6,7 +6,7 @@ from itertools import takewhile
 from parcelscope.report.checker.clauses import Clause
 from parcelscope.report.checker.readings import HEDGE, Support, reading
 from parcelscope.report.checker.scope import Scope, UnsupportedError
-from parcelscope.report.checker.terms import Term
+from parcelscope.report.checker.terms import Term, mention
 from parcelscope.report.facts import ParcelFacts, damage_share
 from parcelscope.report.wording import count, percent
 
@@ -44,22 +44,40 @@ def kinds_in(terms: Sequence[Term]) -> set[str]:
 
 def check_counts(clause: Clause, parcels: Sequence[ParcelFacts]) -> None:
     regions = [region.kind for parcel in parcels for region in parcel.record.damage]
-    if len(regions) < 2 and (clause.has("several") or any(term.means("plural") for term in clause.all("region kind"))):
-        raise UnsupportedError("number", "the record has 1 region")
+    for term in clause.all("several plural"):
+        actual = regions.count(term.value) if "kind" in term.senses else len(regions)
+        if term.means("several region kind") and actual < 2:
+            raise UnsupportedError("number", f"the record has {count(actual, 'such region')}", term)
     for place, term in enumerate(clause.terms):
         if term.figure is None or "number" not in term.senses:
             continue
         rest = clause.terms[place + 1 :]
         whole = place > 0 and clause.terms[place - 1].means("number")  # the two of "one of the two"
         rest = rest[1:] if rest and rest[0].means("number") else rest
-        kinds = set() if whole else kinds_in(list(takewhile(lambda later: not later.means("number other"), rest)))
+        kinds = set() if whole else _counted_kinds(clause, rest)
         if not kinds and len(clause.all("number")) == 1:  # "may be crushed in one area"
             kinds = kinds_in(clause.terms[:place])
-        kinds |= {"other"} if kinds and "other" in kinds_in(rest) else set()
         counted = [kind for kind in regions if not kinds or kind in kinds]
         actual = len(set(counted)) if rest and rest[0].means("type") else len(counted)
         if not term.figure.counts(actual):
             raise UnsupportedError("number", f"the record has {count(actual, 'such region')}", term)
+
+
+def _counted_kinds(clause: Clause, rest: Sequence[Term]) -> set[str]:
+    """A number counts its own phrase, as in "two crushes and a hole", or a list: "two regions (wet, hole)"."""
+    phrase = list(
+        takewhile(lambda term: not term.means("number") and not (term.means("other") and term.attributive), rest)
+    )
+    first = next((place for place, term in enumerate(phrase) if "kind" in term.senses), None)
+    if first is None:
+        return set()
+    listed = mention(phrase[:first], "region type") and any(term in clause.openings for term in phrase[: first + 1])
+    if listed or mention(phrase[:first], "type"):
+        return kinds_in(phrase)
+    shared_noun = mention(phrase[:first], "region") and not any(
+        t.attributive for t in phrase[first + 1 :] if t.means("kind")
+    )
+    return kinds_in(phrase if shared_noun else phrase[: first + 1])
 
 
 def check_share(clause: Clause, parcel: ParcelFacts, kinds: set[str]) -> list[str]:
@@ -73,6 +91,7 @@ def check_share(clause: Clause, parcel: ParcelFacts, kinds: set[str]) -> list[st
         clause.follows("share", "photo") and not clause.follows("photo", "surface")
     ):
         raise UnsupportedError("addition", "damage is measured only as a share of the parcel's visible surface")
+    kinds = kinds_in(clause.until("share")) or kinds  # in "a crush covering 5% and a hole", the crush alone
     whole = not kinds or kinds >= set(parcel.kinds)
     actual = (parcel.share if whole else damage_share(parcel.record, kinds)) or 0
     for term in clause.all("share"):
