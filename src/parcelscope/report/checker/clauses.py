@@ -63,7 +63,8 @@ class Clause:
 
     @property
     def borrows_subject(self) -> bool:
-        return self.link == "which" or self.terms[0].is_verb or self.terms[0].means("it that")
+        first = self.terms[0]
+        return self.link == "which" or first.means("it that") or (first.is_verb and not first.means("finding"))
 
     @property
     def plainly_negated(self) -> bool:

@@ -30,7 +30,7 @@ def find_names(text: str, facts: Facts, *, reasons: bool) -> list[Term]:
 
 def _names(text: str, facts: Facts) -> Iterator[Term]:
     """A name made of plain words counts only beside a word like "photo": a file can be called "approved"."""
-    for name, sense, value, index in _known(facts):
+    for name, sense, value, nth in _known(facts):
         full_name = value == "person" and name.istitle() and " " in name
         distinctive = sense == "why" or full_name or _DISTINCTIVE.fullmatch(name)
         for start, end in _occurrences(text, name):
@@ -39,7 +39,7 @@ def _names(text: str, facts: Facts) -> Iterator[Term]:
                 continue
             cued = _CUE_BEFORE.search(before) or (value and _CUE_AFTER.match(text, end))
             if distinctive or cued or (value == "person" and text.startswith(" decided", end)):
-                yield Term(senses(sense), start, end, value, index=index)
+                yield Term(senses(sense), start, end, value, nth=nth)
 
 
 def _known(facts: Facts) -> Iterator[tuple[str, str, str, int | None]]:

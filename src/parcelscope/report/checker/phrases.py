@@ -62,15 +62,16 @@ def _reference(terms: Sequence[Term], at: int) -> tuple[list[Term], int]:
     first = terms[at]
     if "ordinal" in first.senses:
         if _run(terms, at + 1, "parcel photo"):
-            return [terms[at + 1]._replace(start=first.start, index=int(float(first.value)))], 2
+            return [terms[at + 1]._replace(start=first.start, nth=int(float(first.value)))], 2
         return [first._replace(senses=senses("other")) if first.value in ("1", "2") else first], 1
-    if not first.means("parcel photo") or first.index is not None:
+    if not first.means("parcel photo") or first.nth is not None:
         return [first], 1
-    made, place = [], at + 1 + _run(terms, at + 1, "figure")
+    made: list[Term] = []
+    place = at + 1 + _run(terms, at + 1, "figure")
     while _run(terms, place, "number") and (figure := terms[place].figure) and figure.value.is_integer():
         if figure.bound or _run(terms, place + 1, f"parcel region pixel from {'damage kind maybe' if made else ''}"):
             break
-        made.append(first._replace(end=terms[place].end, index=int(figure.value)))
+        made.append(first._replace(end=terms[place].end, nth=int(figure.value)))
         used = place + 1 - at
         if "plural" not in first.senses or not _run(terms, place + 1, "and comma"):
             break
@@ -94,7 +95,7 @@ def _counted(terms: Sequence[Term], at: int) -> tuple[list[Term], int]:
         noun = at + 1
         while _run(terms, noun, _MODIFIER) and not terms[noun].means("parcel photo"):
             noun += 1
-        if _run(terms, noun, "parcel photo") and terms[noun].index is None:
+        if _run(terms, noun, "parcel photo") and terms[noun].nth is None:
             modifiers = [term._replace(attributive=True) for term in terms[at + 1 : noun]]
             return [*modifiers, terms[noun]._replace(start=terms[at].start, figure=terms[at].figure)], noun + 1 - at
     return [terms[at]], 1

@@ -43,22 +43,22 @@ class Scope:
 
     def narrowed(self, clause: Clause) -> Self:
         scope = self
-        if photos := tuple(dict.fromkeys(self._photo(term) for term in clause.all("photo") if term.index is not None)):
-            numbered = [term for term in clause.before if term.index is not None]
+        if photos := tuple(dict.fromkeys(self._photo(term) for term in clause.all("photo") if term.nth is not None)):
+            numbered = [term for term in clause.before if term.nth is not None]
             still_the_parcel = len(numbered) == 1 and "parcel" in numbered[0].senses and photos == self.heading
             scope = type(self)(self.facts, photos, photos, self.named_parcels if still_the_parcel else ())
-        if numbers := [term for term in clause.all("parcel") if term.index is not None]:
+        if numbers := [term for term in clause.all("parcel") if term.nth is not None]:
             parcels = tuple(parcel for term in numbers for parcel in scope._parcels(term))
             scope = type(self)(self.facts, scope.heading, scope.named_photos, parcels)
         return scope
 
     def _photo(self, term: Term) -> PhotoFacts:
-        if not 1 <= (number := term.index or 0) <= len(self.facts.photos):
+        if not 1 <= (number := term.nth or 0) <= len(self.facts.photos):
             raise UnsupportedError("identifier", f"the record has no photo {number}", term)
         return self.facts.photos[number - 1]
 
     def _parcels(self, term: Term) -> list[ParcelFacts]:
-        number = term.index or 0
+        number = term.nth or 0
         if not (found := [photo.parcels[number - 1] for photo in self.heading if 1 <= number <= len(photo.parcels)]):
             raise UnsupportedError("identifier", f"the photo has no parcel {number}", term)
         return found

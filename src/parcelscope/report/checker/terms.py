@@ -18,7 +18,7 @@ VERB += " decide approve reject make equal rest happen read refuse pending"
 
 
 class Term(NamedTuple):
-    """`value` is a kind, an action or what a name names; `index` counts a parcel or photo from 1.
+    """`value` is a kind, an action or what a name names; `nth` counts a parcel or photo from 1.
 
     An `attributive` term stands inside a noun phrase, as "marked" does in "the marked region", and is no verb.
     """
@@ -28,7 +28,7 @@ class Term(NamedTuple):
     end: int
     value: str = ""
     figure: Figure | None = None
-    index: int | None = None
+    nth: int | None = None
     attributive: bool = False
 
     def means(self, names: str) -> bool:

@@ -1,5 +1,6 @@
 """A Transformers model on this machine. Needs the `llm` extra."""
 
+import atexit
 import threading
 from collections.abc import Sequence
 from typing import Any
@@ -11,6 +12,7 @@ from parcelscope.record import Decoding
 from parcelscope.report.checker.lexicon import lexicon
 from parcelscope.report.llm.model import DEFAULT_MODEL, GenerationError, Prompt, Reply
 
+EXIT_WAIT = 30
 COPY_PENALTY = 1.5  # taken from a token's logit while a reply is still word for word the text that it should reword
 
 
@@ -32,34 +34,45 @@ class LocalModel:
             [*(f" {form}" for form in forms), *(form for form in forms if form.istitle()), ".", ","]
         )
         self._lock = threading.Lock()  # sampling draws on torch's one global generator
+        self._leaving = threading.Event()
+        atexit.register(self._leave)
 
     def complete(self, prompts: Sequence[Prompt], decoding: Decoding, timeout: float) -> list[list[Reply]]:
+        with self._lock, torch.inference_mode(), torch.random.fork_rng(devices=[]):
+            return self._generate(prompts, decoding, timeout)
+
+    def _leave(self) -> None:
+        """A thread that is inside torch when Python exits aborts the process, so let an abandoned one step out."""
+        self._leaving.set()
+        self._lock.acquire(timeout=EXIT_WAIT)
+
+    def _generate(self, prompts: Sequence[Prompt], decoding: Decoding, timeout: float) -> list[list[Reply]]:
         sampling = decoding.temperature > 0
         copies = decoding.candidates if sampling else 1
         chats = [prompt.messages for prompt in prompts]
-        with self._lock, torch.inference_mode(), torch.random.fork_rng(devices=[]):
-            torch.manual_seed(decoding.seed)
-            batch = self._tokenizer.apply_chat_template(
-                chats, add_generation_prompt=True, padding=True, return_tensors="pt", return_dict=True
-            )
-            ids, mask = batch["input_ids"], batch["attention_mask"]
-            # Each prompt is read once, and its candidates share the result.
-            positions = (mask.cumsum(1) - 1).clamp(min=0)
-            memory = self._network.base_model(
-                ids[:, :-1], attention_mask=mask[:, :-1], position_ids=positions[:, :-1], use_cache=True
-            ).past_key_values
-            memory.batch_repeat_interleave(copies)
-            written = self._network.generate(
-                ids.repeat_interleave(copies, 0),
-                attention_mask=mask.repeat_interleave(copies, 0),
-                cache=memory,
-                logits_processor=[self._constraint(prompts, copies, ids.shape[1])] if self._constrained else [],
-                max_new_tokens=decoding.max_tokens,
-                max_time=timeout,
-                pad_token_id=self._tokenizer.pad_token_id,
-                do_sample=sampling,
-                **({"temperature": decoding.temperature} if sampling else {}),
-            )[:, ids.shape[1] :].tolist()
+        torch.manual_seed(decoding.seed)
+        batch = self._tokenizer.apply_chat_template(
+            chats, add_generation_prompt=True, padding=True, return_tensors="pt", return_dict=True
+        )
+        ids, mask = batch["input_ids"], batch["attention_mask"]
+        # Each prompt is read once, and its candidates share the result.
+        positions = (mask.cumsum(1) - 1).clamp(min=0)
+        memory = self._network.base_model(
+            ids[:, :-1], attention_mask=mask[:, :-1], position_ids=positions[:, :-1], use_cache=True
+        ).cache
+        memory.batch_repeat_interleave(copies)
+        written = self._network.generate(
+            ids.repeat_interleave(copies, 0),
+            attention_mask=mask.repeat_interleave(copies, 0),
+            cache=memory,
+            logits_processor=[self._constraint(prompts, copies, ids.shape[1])] if self._constrained else [],
+            max_new_tokens=decoding.max_tokens,
+            max_time=timeout,
+            stopping_criteria=[lambda ids, scores: torch.full((len(ids),), self._leaving.is_set())],
+            pad_token_id=self._tokenizer.pad_token_id,
+            do_sample=sampling,
+            **({"temperature": decoding.temperature} if sampling else {}),
+        )[:, ids.shape[1] :].tolist()
         replies = [
             Reply(self._tokenizer.decode(row, skip_special_tokens=True), cut_off=set(row).isdisjoint(self._ends))
             for row in written

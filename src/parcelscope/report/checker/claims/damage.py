@@ -46,6 +46,13 @@ def no_damage(clause: Clause, scope: Scope) -> Support:
     return None if clause.has("other") else _unmarked(clause, scope)
 
 
+@reading("nothing predict parcel", negated=True)
+def nothing_marked(clause: Clause, scope: Scope) -> Support:
+    return (
+        None if clause.follows("not", "parcel") or mention(clause.until("not"), "parcel") else _unmarked(clause, scope)
+    )
+
+
 @reading("sound", _SEEING)
 def looks_sound(clause: Clause, scope: Scope) -> Support:
     elsewhere = clause.borrows_subject and mention(clause.topic, "contents unseen")

@@ -43,7 +43,7 @@ def kinds_in(terms: Sequence[Term]) -> set[str]:
 
 
 def check_counts(clause: Clause, parcels: Sequence[ParcelFacts]) -> None:
-    regions = [region.kind for parcel in parcels for region in parcel.record.damage]
+    regions: list[str] = [region.kind for parcel in parcels for region in parcel.record.damage]
     for term in clause.all("several plural"):
         actual = regions.count(term.value) if "kind" in term.senses else len(regions)
         if term.means("several region kind") and actual < 2:
@@ -86,7 +86,7 @@ def check_share(clause: Clause, parcel: ParcelFacts, kinds: set[str]) -> list[st
             raise UnsupportedError("number", "say what share of the visible surface is marked")
         return []
     if not clause.has("damage kind region"):  # "..., covering 25%" is about the kinds just named
-        kinds = kinds_in(list(takewhile(lambda term: not term.means("share") and not term.index, clause.topic[::-1])))
+        kinds = kinds_in(list(takewhile(lambda term: not term.means("share") and not term.nth, clause.topic[::-1])))
     if not clause.has("surface visible") or (
         clause.follows("share", "photo") and not clause.follows("photo", "surface")
     ):

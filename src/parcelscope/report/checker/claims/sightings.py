@@ -22,7 +22,7 @@ def detected(clause: Clause, scope: Scope) -> Support:
     if clause.borrows_subject and mention(clause.topic, "damage kind contents unseen cause") and clause.link:
         return None if clause.has("see visible show") or not clause.has("model") else []
     actual = len(scope.parcels) if parcels else len(scope.facts.photos)
-    many = clause.has("several") or any(t.means("plural") and not (t.figure or t.index) for t in parcels)
+    many = clause.has("several") or any(t.means("plural") and not (t.figure or t.nth) for t in parcels)
     wrong = [term for term in clause.all("number") if term.figure and not term.figure.counts(actual)]
     if wrong or (not counted and (actual < 1 + many or (clause.follows("only", "parcel") and actual > 1))):
         raise UnsupportedError(
