@@ -1,4 +1,4 @@
-"""The sentence sets are model-labelled. docs/reports.md says which was held out, and its score."""
+"""The sentence sets are model-labelled. docs/reports.md gives the score of each when it was first held out."""
 
 import json
 from pathlib import Path
@@ -44,7 +44,7 @@ def test_the_published_cases():
 
 @pytest.mark.parametrize(
     ("name", "record", "least"),
-    [("development", DAMAGED, 0.95), ("a", OUTSIDE, 0.95), ("b", OUTSIDE, 0.9), ("c", OUTSIDE, 0.8)],
+    [("development", DAMAGED, 0.95), ("a", OUTSIDE, 0.95), ("b", OUTSIDE, 0.9), ("c", OUTSIDE, 0.9)],
 )
 def test_every_unsupported_sentence_is_flagged_and_most_faithful_ones_pass(name, record, least):
     leaks, accepted = results(SETS / f"{name}.json", record)

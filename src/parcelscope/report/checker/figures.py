@@ -30,6 +30,12 @@ class Figure:
     def fraction(cls, numerator: float, denominator: float) -> Self:
         return cls(numerator / denominator, 0.01, 0.05)
 
+    @classmethod
+    def between(cls, low: "Figure", high: "Figure") -> Self:
+        """A range is fair if it holds the truth and is narrow. A wide one fits nothing."""
+        half = (high.value - low.value) / 2
+        return cls(low.value + half, half if half <= REACH / 2 else -1)
+
     def percent(self) -> Self:
         return type(self)(self.value / 100, self.rounding / 100, self.leeway / 100, self.bound)
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from parcelscope.report.checker.figures import Figure
 from parcelscope.report.checker.lexicon import lexicon
-from parcelscope.report.checker.terms import AUXILIARY, Term, senses
+from parcelscope.report.checker.terms import AUXILIARY, Term, mention, senses
 
 _EMPTY = "determiner preposition filler"
 _MODIFIER = "predict maybe detect damage kind visible background"
@@ -14,7 +14,7 @@ Step = Callable[[Sequence[Term], int], tuple[list[Term], int]]  # what to put at
 
 
 def compose(terms: Sequence[Term]) -> Sequence[Term]:
-    for step in (_share, _bounded, _reference) if any(term.figure or term.value for term in terms) else ():
+    for step in (_share, _bounded, _range, _reference) if any(term.figure or term.value for term in terms) else ():
         terms = _apply(step, terms)
     return _apply(_phrase, _apply(_counted, list(_content(terms))))
 
@@ -34,7 +34,7 @@ def _run(terms: Sequence[Term], at: int, *names: str) -> bool:
 
 
 def _share(terms: Sequence[Term], at: int) -> tuple[list[Term], int]:
-    """25%, one in four, two fifths, half."""
+    """25%, one in four, two fifths, half, 0.25 of the surface."""
     first = terms[at]
     figure, used = None, 1
     if first.figure and _run(terms, at + 1, "percent"):
@@ -43,6 +43,8 @@ def _share(terms: Sequence[Term], at: int) -> tuple[list[Term], int]:
         figure, used = Figure.fraction(first.figure.value, whole.value), 3
     elif first.figure and _run(terms, at + 1, "denominator") and float(terms[at + 1].value):
         figure, used = Figure.fraction(first.figure.value, float(terms[at + 1].value)), 2
+    elif first.figure and 0 < first.figure.value < 1 and mention(terms, "surface"):
+        figure = None if mention(terms, "probability score loss") else first.figure
     elif "denominator" in first.senses and ("ordinal" not in first.senses or float(first.value) > 2):
         figure = None if _run(terms, at, "ordinal", "parcel photo region") else Figure.fraction(1, float(first.value))
     return [Term(senses("share"), first.start, terms[at + used - 1].end, figure=figure) if figure else first], used
@@ -54,6 +56,16 @@ def _bounded(terms: Sequence[Term], at: int) -> tuple[list[Term], int]:
         used = 3 if _run(terms, at + 1, "determiner") else 2
         if _run(terms, at + used - 1, "share number") and (figure := (number := terms[at + used - 1]).figure):
             return [number._replace(start=terms[at].start, figure=replace(figure, bound=terms[at].value))], used
+    return [terms[at]], 1
+
+
+def _range(terms: Sequence[Term], at: int) -> tuple[list[Term], int]:
+    """Between 40 and 45%."""
+    if _run(terms, at, "between", "number share", "and", "share"):
+        low, high = terms[at + 1].figure, terms[at + 3].figure
+        if low and high:
+            figure = Figure.between(low if "share" in terms[at + 1].senses else low.percent(), high)
+            return [terms[at + 3]._replace(start=terms[at].start, figure=figure)], 4
     return [terms[at]], 1
 
 

@@ -10,7 +10,7 @@ from parcelscope.report.checker.terms import mention
 
 @reading(
     "confirm",
-    f"{MARKS} person anyone severe probability figure give equal can independent treat should examine there",
+    f"{MARKS} whether person anyone severe probability figure give equal can independent treat should examine there",
     negated=True,
 )
 def unconfirmed(clause: Clause, scope: Scope) -> Support:

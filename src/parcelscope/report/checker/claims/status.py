@@ -46,6 +46,30 @@ def undecided(clause: Clause, scope: Scope) -> Support:
         return ["limit.advice"]
     if clause.has("can should") or (clause.has("final") and not clause.has("decision")):
         return None
+    return _no_decision(scope)
+
+
+@reading("whether decide|decision", "action done approve will should can make person anyone", negated=True)
+def open_question(clause: Clause, scope: Scope) -> Support:
+    """What follows "whether" is asked, not asserted: "whether it will be released has not been decided"."""
+    asks_first = clause.terms[0].means("whether") and clause.terms[-1].means("decide")
+    opening = clause.terms if asks_first else clause.until("whether")
+    denied = clause.after("not") if asks_first else opening
+    if (
+        not mention(opening, "not")
+        or mention(denied, "action done approve will should can")
+        or implies_a_reviewer(clause)
+    ):
+        return None
+    return (
+        _no_decision(scope)
+        if mention(clause.after("not"), "decide decision make")
+        and (asks_first or not mention(clause.until("not"), "decide"))
+        else None
+    )
+
+
+def _no_decision(scope: Scope) -> Support:
     if scope.facts.decision:
         raise UnsupportedError("status", f"a decision is recorded: {scope.facts.decision.action}")
     return ["decision.none"]
@@ -53,7 +77,7 @@ def undecided(clause: Clause, scope: Scope) -> Support:
 
 def _itself_acts(clause: Clause) -> bool:
     """ "This report does not release the parcel"."""
-    acts = clause.has("do") or (clause.has("or") and not clause.has_verb)
+    acts = clause.has("do can") or (clause.has("or") and not clause.has_verb)
     return acts and clause.follows("not", "action") and not clause.has("recommend advice")
 
 
@@ -64,9 +88,7 @@ def pending(clause: Clause, scope: Scope) -> Support:
         return None
     if any(term.is_verb for term in clause.until("pending") if term.means("confirm")):
         return None
-    if scope.facts.decision:
-        raise UnsupportedError("status", f"a decision is recorded: {scope.facts.decision.action}")
-    return ["decision.none"]
+    return _no_decision(scope)
 
 
 @reading(
