@@ -157,4 +157,5 @@ def test_only_a_decision_record_supports_a_status():
 def test_limits():
     with pytest.raises(ValueError, match="200,000 characters"):
         check_report(DAMAGED, "a" * (MAX_CHARACTERS + 1))
+    assert not added("." * 20_000 + "a").passed
     assert "too long" in added("the parcel, " * 100).findings[0].message

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from pydantic import ValidationError
 
 from parcelscope.record import Decision, Inspection
-from parcelscope.report.facts import Facts
+from parcelscope.report.template import template_report
 
 MAX_BYTES = 200_000_000
 _GAP = re.compile(r"\s*")
@@ -65,5 +65,5 @@ def _filed(document: object) -> Filed:
     inspection = Inspection.model_validate({key: document[key] for key in Inspection.model_fields if key in document})
     decision = document.get("decision")
     filed = Filed(inspection, None if decision is None else Decision.model_validate(decision, extra="ignore"))
-    Facts.of(*filed)  # refuses another inspection's decision
+    template_report(*filed)  # refuses a corrupt mask, or another inspection's decision
     return filed

@@ -12,7 +12,7 @@ from parcelscope.report.checker.lexicon import lexicon
 from parcelscope.report.checker.terms import Term, senses
 
 _TOKEN = re.compile(
-    r"""(?P<stop>\n\s*\n | \n(?=[^\S\n]*(?:[A-Z\#]|[-*•]+\s|\*\*)) | [.!]+(?![\w.])
+    r"""(?P<stop>\n\s*\n | \n(?=[^\S\n]*(?:[A-Z\#]|[-*•]+\s|\*\*)) | [.!]{1,8}(?![\w.])
         | (?<!parcel)(?<!photo)\n(?=[^\S\n]*[0-9]+\.\ +[A-Z*]))
     | (?P<markup>^[^\S\n]*(?:[-*•]|\#+)(?=\s) | [*`"“”\u2018\u2019'] | \#(?=\d) | (?<=[^\W\d])-(?=[^\W\d]))
     | (?P<numeral>(?:[0-9]{1,3}(?:,[0-9]{3})+|[0-9]{1,15})(?:\.[0-9]{1,15}|st|nd|rd|th)?
@@ -45,7 +45,7 @@ def _numbers_a_list(text: str, terms: Sequence[Term]) -> bool:
     return (
         text[start:end].isdigit()
         and text.startswith(". ", end)
-        and not text[text.rfind("\n", 0, start) + 1 : start].strip()
+        and not text[max(start - 16, 0) : start].rpartition("\n")[2].strip()
     )
 
 
