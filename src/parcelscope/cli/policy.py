@@ -42,7 +42,8 @@ def policy(
 
 
 def _settings(policy: Policy) -> Iterator[str]:
-    background = policy.background
+    background, required = policy.background, policy.required_inspection
+    shipments = "; ".join(f"{name} is {' or '.join(values)}" for name, values in required.attributes.items())
     settings = {
         "Policy": f"{policy.name} (version {policy.version})",
         "Approved by": policy.approved_by or "nobody named",
@@ -51,7 +52,10 @@ def _settings(policy: Policy) -> Iterator[str]:
         "Permitted actions": ", ".join(policy.permitted_actions),
         "Ties go to": ", then ".join(policy.tie_order),
         "Fallback": policy.permit(policy.fallback),
-        "Needs a person": ", ".join(policy.required_inspection.damage_kinds) or "no kind of damage",
+        "Needs a person": ", ".join(required.damage_kinds) or "no kind of damage",
+        "Always inspected": shipments or "no kind of shipment",
+        "Random sample": f"{required.sample_rate:g} of would-be releases",
+        "Review capacity": "no limit" if policy.review_capacity is None else policy.review_capacity,
         "Views for a release": f"at least {policy.min_views_for_release}",
         "Zone": ", ".join(map(str, background.zone)) if background.zone else "the whole photo",
         "Tiny cartons": f"under {background.tiny_share:g} of a dominant parcel's area",

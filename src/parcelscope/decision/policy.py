@@ -13,7 +13,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field, model_validator
 
 from parcelscope.decision.loss import expected_losses
-from parcelscope.decision.settings import digest, read_settings
+from parcelscope.decision.settings import digest, parse_settings, read_text
 from parcelscope.evidence import DamageKind
 from parcelscope.record import ACTIONS, Action, Frozen
 
@@ -41,6 +41,8 @@ class Losses(Frozen):
 
 class RequiredInspection(Frozen):
     damage_kinds: tuple[DamageKind, ...] = ("hole", "wet", "open")
+    attributes: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    sample_rate: Share = 0.0
 
 
 class Background(Frozen):
@@ -66,6 +68,7 @@ class Policy(Frozen):
     tie_order: tuple[Action, ...] = ("hold", "review", "release")
     fallback: Action = "review"
     min_views_for_release: int = Field(default=1, ge=1, strict=True)
+    review_capacity: int | None = Field(default=None, ge=0, le=10**9, strict=True)
     losses: Losses = Losses(
         release=Loss(absent=0, present=40), hold=Loss(absent=6, present=2), review=Loss(absent=2, present=3)
     )
@@ -87,13 +90,18 @@ class Policy(Frozen):
     @classmethod
     def load(cls, path: str | os.PathLike[str] | None = None) -> Policy:
         """Read a TOML policy, or raise `SettingsError`. None gives the example."""
+        return cls() if path is None else cls.from_toml(read_text(Path(path)), str(Path(path)))
+
+    @classmethod
+    def from_toml(cls, text: str, source: str) -> Policy:
+        """Parse a policy, or raise a `SettingsError` that names `source`."""
 
         def parse(text: str) -> dict[str, Any]:
             if not (settings := tomllib.loads(text)):
                 raise ValueError("holds no settings")
             return {"name": "unnamed", **settings}
 
-        return cls() if path is None else read_settings(Path(path), cls, parse)
+        return parse_settings(text, source, cls, parse)
 
     @property
     def version(self) -> str:

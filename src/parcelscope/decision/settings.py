@@ -19,19 +19,29 @@ class SettingsError(ValueError):
 
 
 def read_settings(path: Path, kind: type[Settings], parse: Callable[[str], Any]) -> Settings:
+    return parse_settings(read_text(path), str(path), kind, parse)
+
+
+def read_text(path: Path) -> str:
     try:
-        return kind.model_validate(parse(path.read_text(encoding="utf-8-sig")))
+        return path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise SettingsError(f"{path}: cannot be opened ({error.strerror})") from error
     except UnicodeDecodeError as error:
         raise SettingsError(f"{path}: is not UTF-8 text; save it again with the encoding UTF-8") from error
+
+
+def parse_settings(text: str, source: str, kind: type[Settings], parse: Callable[[str], Any]) -> Settings:
+    """`source` says where the text came from, in errors."""
+    try:
+        return kind.model_validate(parse(text))
     except ValidationError as error:
-        raise SettingsError(f"{path}: " + "; ".join(_explain(kind, fault) for fault in error.errors())) from error
+        raise SettingsError(f"{source}: " + "; ".join(_explain(kind, fault) for fault in error.errors())) from error
     except (TOMLDecodeError, JSONDecodeError) as error:
         syntax = "TOML" if isinstance(error, TOMLDecodeError) else "JSON"
-        raise SettingsError(f"{path}: is not valid {syntax}: {error}") from error
+        raise SettingsError(f"{source}: is not valid {syntax}: {error}") from error
     except ValueError as error:
-        raise SettingsError(f"{path}: {error}") from error
+        raise SettingsError(f"{source}: {error}") from error
 
 
 def digest(text: str) -> str:
