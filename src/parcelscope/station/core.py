@@ -1,0 +1,77 @@
+"""A station: its database, its photos and the model that it inspects with."""
+
+import threading
+from dataclasses import dataclass
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+import sqlalchemy as sa
+
+from parcelscope.batch import WORKERS
+from parcelscope.pipeline import Inspector
+from parcelscope.station.errors import StationError
+from parcelscope.station.store import Database, open_photos, tables, trail
+
+SYSTEM = "(station)"  # the actor of what no user did; no user's name can have brackets
+CONSOLE = "(command line)"
+
+
+@dataclass(frozen=True, slots=True)
+class Location:
+    """Where a station keeps things: in `folder`, unless `database` or `photos` says otherwise."""
+
+    folder: Path
+    database: str | None = None
+    photos: str | None = None
+
+    @property
+    def database_url(self) -> sa.URL:
+        if self.database is None:
+            return sa.URL.create("sqlite", database=str(self.folder / "station.db"))
+        if not self.database.startswith(("postgresql://", "postgres://")):
+            raise StationError("A database URL looks like postgresql://user@host/name. Leave it out for SQLite.")
+        return sa.make_url(self.database)
+
+    def existing(self) -> Self:
+        """For commands that must not mistake a mistyped folder for an empty station."""
+        if self.database is None and not (self.folder / "station.db").is_file():
+            raise StationError(f"There is no station in {self.folder}. Name its folder with --data.")
+        return self
+
+
+class Station:
+    """Safe to share between threads. Other processes may use the same database and photos at the same time."""
+
+    def __init__(self, location: Location) -> None:
+        url = location.database_url
+        location.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.photos = open_photos(location.photos or str(location.folder / "photos"))
+        self.database = Database(url)
+        self.decoding = threading.BoundedSemaphore(WORKERS)  # held while pixels are in memory
+        self._inspector: Inspector | None = None
+
+    @property
+    def inspector(self) -> Inspector:
+        if self._inspector is None:
+            raise StationError("This station has no model loaded.")
+        return self._inspector
+
+    def use(self, inspector: Inspector, actor: str = SYSTEM) -> None:
+        """Inspect with this model and calibration from now on; scans under way finish with the old ones.
+
+        The policy is not taken from `inspector`: the one in force is in the database.
+        """
+        calibration = inspector.calibration.version if inspector.calibration else "uncalibrated"
+        versions = f"{inspector.model.version} {calibration}"
+        with self.database.write() as db:
+            last = trail.entries(db, tables.trail.c.subject == "model", tables.trail.c.event == "model.used", limit=1)
+            if not last or last[0].values["versions"] != versions:
+                trail.append(db, actor, "model.used", "model", versions=versions)
+        self._inspector = inspector
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: object, traceback: TracebackType | None) -> None:
+        self.database.close()

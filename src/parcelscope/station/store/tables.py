@@ -1,0 +1,133 @@
+"""The schema, the same on SQLite and PostgreSQL. A change here needs a revision in migrations/versions."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy import Boolean, Date, ForeignKey, Index, Integer, Table, Text
+
+metadata = sa.MetaData()
+
+
+class Moment(sa.TypeDecorator[datetime]):
+    """An aware time, stored as UTC, since SQLite has no zones."""
+
+    impl = sa.DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        return value and value.astimezone(UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=UTC)
+
+
+def _column(name: str, *details: Any, nullable: bool = False, **options: Any) -> sa.Column[Any]:
+    return sa.Column(name, *details, nullable=nullable, **options)
+
+
+def _key(name: str, *details: Any) -> sa.Column[Any]:
+    """Numbers come from `next_number`, so that a copy of the rows is a whole backup, with no sequence to reset."""
+    return _column(name, *details, primary_key=True, autoincrement=False)
+
+
+# Append-only. Each document's SHA-256 is sealed in an entry of the trail.
+trail = Table(
+    "trail",
+    metadata,
+    _key("number", Integer),
+    _column("at", Moment),
+    _column("actor", Text),
+    _column("event", Text),
+    _column("subject", Text, index=True),
+    _column("details", Text),
+    _column("seal", Text, nullable=True),
+    _column("hash", Text),
+)
+records = Table(
+    "records", metadata, _key("number", Integer), _column("id", Text, unique=True), _column("document", Text)
+)
+decisions = Table(
+    "decisions",
+    metadata,
+    _key("number", Integer),
+    _column("id", Text, unique=True),
+    _column("inspection", Integer, ForeignKey("records.number"), index=True),
+    _column("document", Text),
+)
+policies = Table(
+    "policies", metadata, _key("number", Integer), _column("id", Text, unique=True), _column("document", Text)
+)
+
+# Narrow rows that follow from the documents, for lists, searches and charts.
+cases = Table(
+    "cases",
+    metadata,
+    _key("number", Integer, ForeignKey("records.number")),
+    _column("created_at", Moment),
+    _column("tracking", Text, nullable=True, index=True),
+    _column("status", Text),
+    _column("recommended", Text),
+    _column("rank", Integer),
+    Index("cases_by_time", "created_at", "number"),
+    Index("cases_by_status", "status", "created_at", "number"),
+    Index("cases_by_urgency", "status", "rank", "number"),
+)
+damage = Table(
+    "damage",
+    metadata,
+    _key("number", Integer, ForeignKey("records.number")),
+    _key("kind", Text),
+    _column("created_at", Moment),
+    _column("status", Text),
+    Index("damage_by_time", "kind", "created_at", "number"),
+    Index("damage_by_status", "kind", "status", "created_at", "number"),
+)
+photos = Table(
+    "photos",
+    metadata,
+    _key("number", Integer, ForeignKey("records.number")),
+    _key("sha256", Text),
+    _column("state", Text),  # kept, then erasing, then erased
+    Index("photos_by_hash", "sha256", "state"),
+    Index("photos_by_state", "state", "number"),
+)
+tallies = Table(
+    "tallies", metadata, _key("day", Date), _key("name", Text), _key("bucket", Integer), _column("total", Integer)
+)
+
+users = Table(
+    "users",
+    metadata,
+    _key("name", Text),
+    _column("role", Text),
+    _column("password_hash", Text, nullable=True),
+    _column("active", Boolean),
+)
+credentials = Table(
+    "credentials",
+    metadata,
+    _key("id", Text),
+    _column("sha256", Text, unique=True),
+    _column("kind", Text),
+    _column("owner", Text, ForeignKey("users.name"), nullable=True),
+    _column("created_at", Moment),
+    _column("expires_at", Moment, nullable=True),
+)
+attempts = Table(
+    "attempts", metadata, _key("id", Text), _column("name", Text), _column("address", Text), _column("at", Moment)
+)
+requests = Table("requests", metadata, _key("key", Text), _column("fingerprint", Text), _column("result", Text))
+webhooks = Table("webhooks", metadata, _key("id", Text), _column("url", Text), _column("secret", Text))
+outbox = Table(
+    "outbox",
+    metadata,
+    _key("webhook", Text, ForeignKey("webhooks.id", ondelete="CASCADE")),
+    _key("decision", Integer, ForeignKey("decisions.number")),
+    _column("payload", Text),
+    _column("attempts", Integer),
+    _column("due_at", Moment),
+    _column("last_error", Text, nullable=True),
+    Index("outbox_by_time", "webhook", "due_at"),
+)
+retention = Table("retention", metadata, _key("status", Text), _column("days", Integer))
