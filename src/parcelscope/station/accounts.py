@@ -1,0 +1,68 @@
+"""Users and their roles."""
+
+import re
+from typing import Literal, get_args
+
+import sqlalchemy as sa
+
+from parcelscope.record import Frozen
+from parcelscope.station.errors import ConflictError, ForbiddenError, NotFoundError, StationError
+from parcelscope.station.store import tables, trail
+
+Role = Literal["operator", "reviewer", "admin"]  # each can do all that the one before can
+ROLES: tuple[Role, ...] = get_args(Role)
+
+_users = tables.users.c
+
+
+class User(Frozen):
+    name: str
+    role: Role
+    active: bool = True
+
+    def may(self, role: Role) -> bool:
+        return self.active and ROLES.index(self.role) >= ROLES.index(role)
+
+    def require(self, role: Role) -> None:
+        if not self.may(role):
+            raise ForbiddenError(f"This needs the role {role}, and yours is {self.role}.")
+
+
+def plain_name(name: str) -> str:
+    """Phones capitalise the first letter and add a space, and that must not lock anyone out."""
+    return name.strip().lower()
+
+
+def add_user(db: sa.Connection, actor: str, name: str, role: Role) -> User:
+    user = User(name=plain_name(name), role=role)
+    if not re.fullmatch(r"\w[\w .@+'-]{0,63}", user.name):
+        raise StationError("A name has 1 to 64 letters, digits, spaces or . @ + ' - and starts with a letter or digit.")
+    if list_users(db, _users.name == user.name):
+        raise ConflictError(f"There is already a user named {user.name}.")
+    db.execute(tables.users.insert(), user.model_dump())
+    trail.append(db, actor, "user.added", user.name, role=role)
+    return user
+
+
+def change_user(db: sa.Connection, actor: str, name: str, role: Role | None, active: bool | None) -> User:
+    """Users are disabled and never removed, so a name in the trail always means one person."""
+    before = get_user(db, name)
+    user = User(name=before.name, role=role or before.role, active=before.active if active is None else active)
+    if user.name == actor and not user.may("admin"):
+        raise ConflictError("You cannot take away your own rights. Ask another admin.")
+    db.execute(tables.users.update().where(_users.name == user.name), {"role": user.role, "active": user.active})
+    if not user.active:
+        db.execute(tables.credentials.delete().where(tables.credentials.c.owner == user.name))
+    trail.append(db, actor, "user.changed", user.name, role=user.role, active=user.active)
+    return user
+
+
+def get_user(db: sa.Connection, name: str) -> User:
+    if found := list_users(db, _users.name == plain_name(name)):
+        return found[0]
+    raise NotFoundError(f"There is no user named {name}.")
+
+
+def list_users(db: sa.Connection, *where: sa.ColumnElement[bool]) -> list[User]:
+    query = sa.select(_users.name, _users.role, _users.active).where(*where).order_by(_users.name)
+    return [User(**row) for row in db.execute(query).mappings()]

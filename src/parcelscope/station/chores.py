@@ -1,0 +1,49 @@
+"""Background work. Its state is in the database or the watched folder, so a thread can die at any moment."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import httpx2
+
+from parcelscope.station.core import Station
+from parcelscope.station.retention import apply_retention
+from parcelscope.station.watching import Watcher
+from parcelscope.station.webhooks import deliver_due
+
+PAUSE_AFTER_FAILURE_S = 10
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def chores(station: Station, watcher: Watcher | None = None) -> Iterator[None]:
+    stopping = threading.Event()
+
+    def repeat(name: str, every_s: float, work: Callable[[], None]) -> threading.Thread:
+        def loop() -> None:
+            pause = 0.0
+            while not stopping.wait(pause):
+                try:
+                    work()
+                    pause = every_s
+                except Exception:  # a full disk or a restarting database must not end the chore for good
+                    log.exception("%s failed, and will be tried again", name)
+                    pause = PAUSE_AFTER_FAILURE_S
+
+        (thread := threading.Thread(target=loop, name=name, daemon=True)).start()
+        return thread
+
+    with httpx2.Client() as client:
+        threads = [
+            repeat("Sending webhooks", 1, lambda: deliver_due(station.database, client, stopping)),
+            repeat("Retention", 3600, lambda: apply_retention(station)),
+            *([repeat("Watching the folder", 0.5, lambda: watcher.poll(stopping))] if watcher else []),
+        ]
+        try:
+            yield
+        finally:
+            stopping.set()
+            for thread in threads:
+                thread.join(timeout=15)

@@ -1,0 +1,126 @@
+"""From the files of one scan to a case on disk. Every way in ends here."""
+
+import random
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import sqlalchemy as sa
+
+from parcelscope.decision import Policy
+from parcelscope.decision.limits import Circumstances, apply_limits
+from parcelscope.photo import Photo, PhotoError, read_photo
+from parcelscope.record import BY_CAUTION, Inspection
+from parcelscope.report import template_report
+from parcelscope.station import statistics
+from parcelscope.station.cases import Case, Filed, Intake, load_case, load_cases, status_of
+from parcelscope.station.core import Station
+from parcelscope.station.errors import StationError
+from parcelscope.station.idempotency import Once
+from parcelscope.station.policies import policy_in_force
+from parcelscope.station.store import tables, trail
+from parcelscope.station.tracking import Tracking, parse_tracking, read_tracking
+
+MAX_VIEWS = 24
+
+
+@dataclass(frozen=True, slots=True)
+class Scan:
+    """`files` are names with their bytes. `refused` are views that could not be read; they rule out release."""
+
+    files: Sequence[tuple[str, bytes]]
+    tracking: str = ""
+    attributes: Mapping[str, str] = field(default_factory=dict)
+    refused: Sequence[PhotoError] = ()
+
+
+def take_in(station: Station, actor: str, scan: Scan, keys: Sequence[Once] = ()) -> Case:
+    """Inspect and store, unless the first of `keys` was seen before. A file that is no photo raises `PhotoError`."""
+    if not 1 <= len(scan.files) <= MAX_VIEWS:
+        raise StationError(f"A scan has from 1 to {MAX_VIEWS} photos, not {len(scan.files)}.")
+    originals = {trail.sha256(data): data for _, data in scan.files}
+    tracking, barcodes = parse_tracking(scan.tracking), tuple[str, ...]()
+    with station.database.read() as db:
+        if keys and (done := keys[0].result(db)):
+            return load_case(db, done)
+        policy = policy_in_force(db)
+
+    with station.decoding:
+        photos: list[Photo] = [read_photo(data, name) for name, data in scan.files]
+        inspection = replace(station.inspector, policy=policy).inspect(*photos, *scan.refused)
+        if tracking is None:
+            tracking, barcodes = read_tracking(photos)
+        del photos
+    for sha256, data in originals.items():  # first, so that a record never points at a photo that is not there
+        station.photos.put(sha256, data)
+
+    with station.database.write() as db:
+        if keys and (done := keys[0].result(db)):  # its twin got here first
+            return load_case(db, done)
+        for sha256 in db.scalars(_ONCE_ERASED, {"hashes": list(originals)}):  # perhaps just after our copy was put
+            station.photos.put(sha256, originals[sha256])
+        filed = _route(db, inspection, policy, actor, scan.attributes, tracking, barcodes)
+        number = trail.keep(db, actor, "inspection.recorded", filed.id, filed.model_dump_json())
+        _index(db, number, filed)
+        for once in keys:
+            once.remember(db, filed.id)
+        return load_cases(db, [number])[0]
+
+
+def _route(
+    db: sa.Connection,
+    inspection: Inspection,
+    policy: Policy,
+    actor: str,
+    attributes: Mapping[str, str],
+    tracking: Tracking | None,
+    barcodes: tuple[str, ...],
+) -> Filed:
+    """Under the write lock, so that the queue and the other scans are as we see them."""
+    queued = db.scalar(_QUEUED, {"most": policy.review_capacity}) if policy.review_capacity else 0
+    unreleased = tracking is not None and db.scalar(_UNRELEASED, {"tracking": tracking.number}) is not None
+    known = Circumstances(attributes, queued or 0, unreleased, random.SystemRandom().random())
+    routing = apply_limits(inspection.recommendation, policy, known)
+    if routing.recommendation != inspection.recommendation:
+        inspection = inspection.model_copy(update={"recommendation": routing.recommendation})
+        inspection = inspection.model_copy(update={"report": template_report(inspection)})
+    intake = Intake(
+        submitted_by=actor,
+        tracking=tracking,
+        barcodes=barcodes,
+        attributes=dict(attributes),
+        review_chance=routing.review_chance,
+        sampled=routing.sampled,
+    )
+    return Filed(**dict(inspection), intake=intake)
+
+
+def rank_of(filed: Filed) -> int:
+    """Lowest is most urgent: holds, then what nobody could assess, then by whole percent of probability."""
+    p_severe = filed.assessment.p_severe
+    return -1000 * BY_CAUTION.index(filed.recommendation.action) - (101 if p_severe is None else round(100 * p_severe))
+
+
+def _index(db: sa.Connection, number: int, filed: Filed) -> None:
+    action = filed.recommendation.action
+    row = {"number": number, "created_at": filed.created_at, "status": status_of(action, None)}
+    db.execute(
+        tables.cases.insert(), {**row, "tracking": filed.tracking_number, "recommended": action, "rank": rank_of(filed)}
+    )
+    for kind in filed.kinds:
+        db.execute(tables.damage.insert(), {**row, "kind": kind})
+    db.execute(tables.photos.insert(), [{"number": number, "sha256": one, "state": "kept"} for one in filed.hashes])
+    statistics.count_inspection(db, filed)
+
+
+_cases, _photos = tables.cases.c, tables.photos.c
+_QUEUED = sa.select(sa.func.count()).select_from(
+    sa.select(_cases.number).where(_cases.status == "queued").limit(sa.bindparam("most", type_=sa.Integer)).subquery()
+)
+_UNRELEASED = sa.select(_cases.number).where(
+    _cases.tracking == sa.bindparam("tracking"), _cases.status.not_in(["unconfirmed", "released"])
+)
+_ONCE_ERASED = (
+    sa.select(_photos.sha256)
+    .where(_photos.sha256.in_(sa.bindparam("hashes", expanding=True)), _photos.state.in_(["erasing", "erased"]))
+    .distinct()
+)

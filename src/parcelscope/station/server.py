@@ -1,0 +1,72 @@
+"""Listening: on loopback, or on the local network and then only with HTTPS."""
+
+import socket
+import ssl
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import uvicorn
+
+from parcelscope.station.certificate import fingerprint, lan_addresses, own_certificate
+from parcelscope.station.chores import chores
+from parcelscope.station.core import Station
+from parcelscope.station.errors import StationError
+from parcelscope.station.passwords import first_link
+from parcelscope.station.watching import Watcher
+from parcelscope.station.web import create_app
+
+
+@dataclass(frozen=True, slots=True)
+class Address:
+    """Port 0 is any free port. `key` may be left out if it is in the certificate's file."""
+
+    port: int
+    lan: bool = False
+    certificate: Path | None = None
+    key: Path | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Listening:
+    """`fingerprint` is that of a certificate which the station made. `set_up_url` is None once there is an admin."""
+
+    url: str
+    set_up_url: str | None
+    fingerprint: str | None
+
+
+def serve(
+    station: Station,
+    folder: Path,
+    address: Address,
+    announce: Callable[[Listening], None],
+    watcher: Watcher | None = None,
+    notice: str | None = None,
+) -> None:
+    """Until interrupted. `announce` is called once connections are accepted."""
+    hosts = lan_addresses() if address.lan else []
+    made = own_certificate(folder, hosts) if address.lan and not address.certificate else None
+    certificate = address.certificate or made
+    app = create_app(station, notice)
+    config = uvicorn.Config(
+        app, ssl_certfile=certificate, ssl_keyfile=address.key, log_level="warning", server_header=False
+    )
+    try:
+        config.load()
+    except (ssl.SSLError, OSError) as error:
+        raise StationError(f"{certificate} and its key cannot be used; both must be PEM files ({error}).") from error
+    try:
+        listener = socket.create_server(("0.0.0.0" if address.lan else "127.0.0.1", address.port))
+    except OSError as error:
+        raise StationError(
+            f"Port {address.port} cannot be used ({error.strerror}). Choose another with --port."
+        ) from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or a reply's body waits 40 ms behind its headers
+
+    url = f"{'https' if certificate else 'http'}://{hosts[0] if hosts else '127.0.0.1'}:{listener.getsockname()[1]}"
+    secret = first_link(station.database)
+    with listener, chores(station, watcher), suppress(KeyboardInterrupt):
+        announce(Listening(url, secret and f"{url}/welcome#{secret}", fingerprint(made) if made else None))
+        uvicorn.Server(config).run([listener])

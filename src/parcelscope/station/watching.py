@@ -1,0 +1,136 @@
+"""A folder that cameras drop files into. It is polled, which also works on a network share, where no events come."""
+
+import logging
+import os
+import re
+import threading
+import time
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import date
+from itertools import count
+from pathlib import Path
+
+from parcelscope.photo import PhotoError, find_photos, read_photo
+from parcelscope.photo.folders import SIDECARS
+from parcelscope.station.core import Station
+from parcelscope.station.errors import StationError
+from parcelscope.station.idempotency import Once
+from parcelscope.station.intake import Scan, take_in
+from parcelscope.station.store.trail import sha256
+
+ACTOR = "(watched folder)"
+INSPECTED, SET_ASIDE = "inspected", "set-aside"
+IGNORED = SIDECARS | {".crdownload", ".filepart", ".part", ".partial", ".tmp"}
+PATIENCE = 5  # an unreadable file may be one whose writer has paused, so it gets this many times the settling time
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Sighted:
+    """A file's size and time of change, and since when, by our own clock, they have stayed the same."""
+
+    stamp: tuple[int, int]
+    since: float
+
+
+def compile_pattern(pattern: str) -> re.Pattern[str]:
+    """`{tracking}_{view}` and the like, for a name without its extension. Views differ only in `{view}`."""
+    fields = re.findall(r"\{(.*?)\}", pattern)
+    if (
+        not fields
+        or len(set(fields)) < len(fields)
+        or not set(fields) <= {"tracking", "scan", "view"}
+        or fields == ["view"]
+    ):
+        raise StationError("A pattern has {tracking} or {scan}, perhaps {view}, and each once: {tracking}_{view}.")
+    return re.compile(re.sub(r"\\\{(\w+)\\\}", r"(?P<\1>.+)", re.escape(pattern)), re.IGNORECASE)
+
+
+class Watcher:
+    """A file is moved only after its inspection is on disk, and is recognised if a crash leaves it in place."""
+
+    def __init__(self, station: Station, folder: Path, pattern: str | None = None, settle_s: float = 2) -> None:
+        if not folder.is_dir():
+            raise StationError(f"{folder} is not a folder, so it cannot be watched.")
+        self._station, self._folder, self._settle_s = station, folder, settle_s
+        self._pattern = compile_pattern(pattern) if pattern else None
+        self._files: dict[Path, Sighted] = {}
+
+    def poll(self, stopping: threading.Event, clock: float | None = None) -> None:
+        clock = time.monotonic() if clock is None else clock
+        self._look(clock)
+        scans: defaultdict[tuple[Path, str, str], list[Path]] = defaultdict(list)
+        for path in self._files:
+            match = self._pattern and self._pattern.fullmatch(Path(self._name(path)).stem)
+            fields = match.groupdict() if match else {"scan": f"/{path.name}"}
+            scans[path.parent, fields.get("scan", ""), fields.get("tracking", "")].append(path)
+        for (_, _, tracking), paths in scans.items():
+            quiet = clock - max(self._files[path].since for path in paths)
+            if quiet >= self._settle_s and not stopping.is_set():
+                try:
+                    self._take(paths, tracking, out_of_patience=quiet >= PATIENCE * self._settle_s)
+                except OSError as error:  # these stay for the next round, and the others go on
+                    log.error("%r waits in the watched folder: %s", paths[0].name, error)
+
+    def _look(self, clock: float) -> None:
+        before, self._files = self._files, {}
+        for child in sorted(self._folder.iterdir()):
+            if child.name not in (INSPECTED, SET_ASIDE) and not child.name.startswith("."):
+                for path in find_photos(child, skipped=lambda _: None):
+                    if path.suffix.lower() not in IGNORED and (stamp := _stamp(path)):
+                        known = before.get(path)
+                        self._files[path] = known if known and known.stamp == stamp else Sighted(stamp, clock)
+
+    def _take(self, paths: list[Path], tracking: str, out_of_patience: bool) -> None:
+        readable: dict[Path, bytes] = {}
+        refused: dict[Path, PhotoError] = {}
+        for path in paths:
+            try:
+                with self._station.decoding:
+                    read_photo(path, self._name(path))
+                readable[path] = path.read_bytes()
+            except PhotoError as refusal:
+                refused[path] = refusal
+        if (refused and not out_of_patience) or any(_stamp(path) != self._files[path].stamp for path in paths):
+            return
+        causes = {path: refusal.cause for path, refusal in refused.items()}
+        try:
+            self._inspect(readable, tracking, list(refused.values()))
+        except (StationError, PhotoError) as refusal:
+            causes = dict.fromkeys(paths, str(refusal)) | causes
+        for path in sorted(paths, key=causes.__contains__):
+            self._move(path, causes.get(path))
+
+    def _inspect(self, files: dict[Path, bytes], tracking: str, refused: list[PhotoError]) -> None:
+        keys = {
+            path: Once.of(ACTOR, f"{self._name(path)} {self._files[path].stamp} {sha256(data)}")
+            for path, data in files.items()
+        }
+        with self._station.database.read() as db:  # a crash may have left any of a scan's files behind
+            fresh = [path for path in files if not keys[path].result(db)]
+        if fresh:
+            scan = Scan([(self._name(path), files[path]) for path in fresh], tracking, refused=refused)
+            take_in(self._station, ACTOR, scan, [keys[path] for path in fresh])
+
+    def _move(self, path: Path, cause: str | None) -> None:
+        home = self._folder / (SET_ASIDE if cause else f"{INSPECTED}/{date.today()}")
+        home.mkdir(parents=True, exist_ok=True)
+        places = (home / (f"{number}-{path.name[-200:]}" if number else path.name[-200:]) for number in count())
+        place = next(place for place in places if not place.exists())
+        if cause:
+            place.with_name(f"{place.name}.txt").write_text(f"{self._name(path)}: {cause}\n", encoding="utf-8")
+            log.warning("Set aside %r: %s", path.name, cause)
+        path.rename(place)
+
+    def _name(self, path: Path) -> str:
+        return os.fsencode(path.relative_to(self._folder).as_posix()).decode(errors="replace")
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    try:
+        status = path.stat()
+    except FileNotFoundError:  # renamed since it was listed
+        return None
+    return None if path.is_dir() else (status.st_size, status.st_mtime_ns)
