@@ -1,0 +1,60 @@
+"""The API for files."""
+
+from typing import Annotated
+
+from fastapi import Depends, Query, Response
+from fastapi.responses import StreamingResponse
+
+from parcelscope.photo import read_photo
+from parcelscope.station import exports, pictures
+from parcelscope.station.cases import Case
+from parcelscope.station.search import Search, find_all
+from parcelscope.station.web.access import Here, router
+from parcelscope.station.web.inspections import get_inspection
+
+operators = router("operator", prefix="/api", tags=["files"], default_response_class=Response)
+reviewers = router("reviewer", prefix="/api", tags=["files"], default_response_class=Response)
+ROUTERS = (operators, reviewers)
+
+Named = Annotated[Case, Depends(get_inspection)]
+
+
+@operators.get("/inspections/{id}/photos/{index}/picture")
+def get_picture(station: Here, case: Named, index: int, size: Annotated[int, Query(ge=16, le=8192)] = 1600) -> Response:
+    """The upright photo as a JPEG with no tags, at most `size` pixels a side. `index` counts from 0."""
+    with station.decoding:
+        return Response(pictures.picture(pictures.original(station, case, index), size), media_type="image/jpeg")
+
+
+@operators.get("/inspections/{id}/photos/{index}/overlay")
+def get_overlay(station: Here, case: Named, index: int) -> Response:
+    """The picture with parcels and predicted damage drawn on it."""
+    with station.decoding:
+        photo = read_photo(pictures.original(station, case, index))
+        return Response(pictures.overlay(photo, case.photos[index]), media_type="image/jpeg")
+
+
+@reviewers.get("/inspections/{id}/photos/{index}/original")
+def get_original(station: Here, case: Named, index: int) -> Response:
+    """The file as it came, with its tags."""
+    data = pictures.original(station, case, index)
+    name = f"{case.id}-{index + 1}.{exports.extension(data)}"
+    return Response(data, headers=_saved_as(name), media_type="application/octet-stream")
+
+
+@reviewers.get("/inspections/{id}/evidence.zip")
+def get_evidence_pack(station: Here, case: Named) -> Response:
+    pack = exports.evidence_pack(station, case)
+    return Response(pack, headers=_saved_as(f"evidence-{case.id}.zip"), media_type="application/zip")
+
+
+@reviewers.get("/inspections.csv")
+def get_csv(station: Here, wanted: Annotated[Search, Query()]) -> Response:
+    """Every match of a search, whatever `limit` says."""
+    lines = exports.csv_lines(find_all(station.database, wanted))
+    return StreamingResponse(lines, headers=_saved_as("inspections.csv"), media_type="text/csv")
+
+
+def _saved_as(name: str) -> dict[str, str]:
+    """`name` is always made by us."""
+    return {"content-disposition": f'attachment; filename="{name}"'}

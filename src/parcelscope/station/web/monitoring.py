@@ -1,0 +1,78 @@
+"""Health, and metrics for Prometheus."""
+
+import time
+from collections.abc import Iterator
+
+import sqlalchemy as sa
+from fastapi import Request, Response
+from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Histogram, ProcessCollector, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from parcelscope.station.core import Station
+from parcelscope.station.search import open_counts
+from parcelscope.station.store import tables
+from parcelscope.station.web.access import Here, router
+
+anyone = router(None, tags=["monitoring"])
+operators = router("operator", tags=["monitoring"])
+ROUTERS = (anyone, operators)
+
+
+class Metrics(Collector):
+    """Request times are this process's. The rest is read from the database, and is the same on every process."""
+
+    def __init__(self, station: Station) -> None:
+        self._station, self.registry = station, CollectorRegistry()
+        self._seconds = Histogram(
+            "parcelscope_request_seconds", "Time to reply", ["route", "status"], registry=self.registry
+        )
+        ProcessCollector(registry=self.registry)
+        self.registry.register(self)
+
+    def collect(self) -> Iterator[Metric]:
+        waiting = GaugeMetricFamily(
+            "parcelscope_open_inspections", "Inspections that wait for a person", labels=["status"]
+        )
+        events = CounterMetricFamily("parcelscope_events", "Recommendations, fallbacks and decisions", labels=["event"])
+        tallies = tables.tallies.c
+        with self._station.database.read() as db:
+            for status, count in open_counts(db).items():
+                waiting.add_metric([status], count)
+            totals = sa.select(tallies.name, sa.func.sum(tallies.total)).where(tallies.name != "delay")
+            for name, total in db.execute(totals.group_by(tallies.name)):
+                events.add_metric([name], total)
+            unsent = db.scalar(sa.select(sa.func.count()).select_from(tables.outbox))
+        yield from (
+            waiting,
+            events,
+            GaugeMetricFamily("parcelscope_webhooks_waiting", "Not yet accepted", value=unsent),
+        )
+
+    def timing(self, app: ASGIApp) -> ASGIApp:
+        async def wrapped(scope: Scope, receive: Receive, send: Send) -> None:
+            start = time.perf_counter()
+
+            async def sending(message: Message) -> None:
+                if message["type"] == "http.response.start":
+                    route = getattr(scope.get("endpoint"), "__name__", "other")
+                    self._seconds.labels(route, message["status"]).observe(time.perf_counter() - start)
+                await send(message)
+
+            await app(scope, receive, sending)
+
+        return wrapped
+
+
+@anyone.get("/health")
+def health(station: Here) -> dict[str, str]:
+    """200 while the database answers, and 503 when it does not."""
+    with station.database.read() as db:
+        db.execute(sa.select(tables.trail.c.number).limit(1)).all()
+    return {"status": "ok"}
+
+
+@operators.get("/metrics", response_class=Response)
+def metrics(request: Request) -> Response:
+    return Response(generate_latest(request.app.state.metrics.registry), media_type=CONTENT_TYPE_LATEST)

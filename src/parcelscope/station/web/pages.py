@@ -1,0 +1,126 @@
+"""The pages."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+from fastapi import Query, Request, Response
+from fastapi.responses import RedirectResponse
+
+from parcelscope.decision.recommendation import obstacles
+from parcelscope.station import accounts, credentials, pictures, policies, retention, statistics, webhooks
+from parcelscope.station.cases import Case, Status
+from parcelscope.station.core import Station
+from parcelscope.station.search import Search, find, open_counts
+from parcelscope.station.store import trail
+from parcelscope.station.web.access import Caller, Here, router
+from parcelscope.station.web.downloads import Named
+from parcelscope.station.web.inspections import Days
+from parcelscope.station.web.rendering import render
+
+ROUTERS = anyone, operators, reviewers, admins = [
+    router(role, include_in_schema=False) for role in (None, *accounts.ROLES)
+]
+
+Cursor = Annotated[int | None, Query(ge=1, lt=2**31)]
+
+
+@anyone.get("/login")
+def login_page(request: Request) -> Response:
+    return render(request, "login.html", first_time=False)
+
+
+@anyone.get("/welcome")
+def welcome_page(request: Request) -> Response:
+    """The link's secret follows the #, so it reaches no log."""
+    return render(request, "login.html", first_time=True)
+
+
+@operators.get("/")
+def home(user: Caller) -> Response:
+    return RedirectResponse("/queue" if user.may("reviewer") else "/capture", 303)
+
+
+@operators.get("/capture")
+def capture_page(request: Request, station: Here) -> Response:
+    with station.database.read() as db:
+        return render(request, "capture.html", policy=policies.policy_in_force(db))
+
+
+@operators.get("/capture/{id}")
+def capture_result(request: Request, case: Named) -> Response:
+    return render(request, "result.html", case=case, obstacles=obstacles(case.photos))
+
+
+@operators.get("/inspections/{id}")
+def review_page(request: Request, case: Named) -> Response:
+    views = [_view(case, index) for index, photo in enumerate(case.photos) if case.can_show(photo)]
+    return render(request, "review.html", case=case, views=views)
+
+
+@reviewers.get("/queue")
+def queue_page(request: Request, station: Here, cursor: Cursor = None) -> Response:
+    return _waiting(request, station, "queued", Search(status="queued", order="urgent", cursor=cursor))
+
+
+@reviewers.get("/releases")
+def releases_page(request: Request, station: Here, cursor: Cursor = None) -> Response:
+    return _waiting(request, station, "unconfirmed", Search(status="unconfirmed", order="oldest", cursor=cursor))
+
+
+@reviewers.get("/holds")
+def holds_page(request: Request, station: Here, cursor: Cursor = None) -> Response:
+    return _waiting(request, station, "held", Search(status="held", order="oldest", cursor=cursor))
+
+
+@reviewers.get("/queue/next")
+def next_in_queue(station: Here, cursor: Cursor = None) -> Response:
+    with station.database.read() as db:
+        items = find(db, Search(status="queued", order="urgent", cursor=cursor, limit=1)).items
+    return RedirectResponse(f"/inspections/{items[0].id}" if items else "/queue", 303)
+
+
+@reviewers.get("/search")
+def search_page(request: Request, station: Here, wanted: Annotated[Search, Query()]) -> Response:
+    with station.database.read() as db:
+        return render(request, "search.html", wanted=wanted, page=find(db, wanted))
+
+
+@reviewers.get("/dashboard")
+def dashboard_page(request: Request, station: Here, days: Days = 14) -> Response:
+    with station.database.read() as db:
+        return render(request, "dashboard.html", board=statistics.dashboard(db, days))
+
+
+@admins.get("/settings")
+def settings_page(request: Request, station: Here) -> Response:
+    with station.database.read() as db:
+        return render(
+            request,
+            "settings.html",
+            users=accounts.list_users(db),
+            tokens=credentials.list_tokens(db),
+            policy=policies.policy_in_force(db),
+            policy_text=policies.policy_text(db),
+            webhooks=webhooks.list_webhooks(db),
+            retention=retention.retention_in_force(db),
+            entries=trail.entries(db, limit=15),
+        )
+
+
+def _waiting(request: Request, station: Station, status: Status, wanted: Search) -> Response:
+    with station.database.read() as db:
+        page, counts, policy = find(db, wanted), open_counts(db), policies.policy_in_force(db)
+    return render(request, "waiting.html", shown=status, page=page, counts=counts, capacity=policy.review_capacity)
+
+
+def _view(case: Case, index: int) -> dict[str, object]:
+    """What viewer.js needs of one photo."""
+    photo, labelled = case.photos[index], pictures.labelled_outlines(case, index)
+    return {
+        "index": index,
+        "width": photo.width,
+        "height": photo.height,
+        "url": f"/api/inspections/{case.id}/photos/{index}/picture",
+        "predicted": [asdict(outline) for outline in pictures.predicted_outlines(photo)],
+        "labelled": None if labelled is None else [asdict(outline) for outline in labelled],
+    }

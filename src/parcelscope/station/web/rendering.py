@@ -1,0 +1,52 @@
+"""Templates, and how they write times and charts."""
+
+import math
+from datetime import datetime
+
+from fastapi import Request
+from fastapi.responses import HTMLResponse
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from parcelscope.evidence import DAMAGE_KINDS
+from parcelscope.report import wording
+from parcelscope.station.accounts import ROLES
+from parcelscope.station.cases import STATUSES
+from parcelscope.station.store import now
+from parcelscope.station.web.access import csrf_token
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return "–"  # noqa: RUF001
+    minutes, hours, days = (int(seconds // unit) for unit in (60, 3600, 86400))
+    if minutes < 1:
+        return f"{max(int(seconds), 0)} s"
+    if hours < 1:
+        return f"{minutes} min"
+    return f"{hours} h {minutes % 60} min" if days < 1 else f"{days} d {hours % 24} h"
+
+
+def since(moment: datetime) -> str:
+    return duration((now() - moment).total_seconds())
+
+
+def local(moment: datetime) -> str:
+    return moment.astimezone().strftime("%Y-%m-%d %H:%M %Z")
+
+
+def axis_top(highest: float) -> int:
+    """A round, even number that is at least `highest`, so that the line halfway up is round too."""
+    power: int = 10 ** int(math.log10(max(highest, 1)))
+    return next(step * power for step in (2, 4, 6, 8, 10) if step * power >= highest)
+
+
+def render(request: Request, template: str, status: int = 200, **context: object) -> HTMLResponse:
+    user = getattr(request.state, "user", None)
+    common = {"user": user, "csrf": csrf_token(request), "url": request.url, "notice": request.app.state.notice}
+    return HTMLResponse(_TEMPLATES.get_template(template).render(**common, **context), status)
+
+
+_TEMPLATES = Environment(loader=PackageLoader("parcelscope.station.web"), autoescape=True, undefined=StrictUndefined)
+_TEMPLATES.globals.update(KINDS=DAMAGE_KINDS, ROLES=ROLES, STATUSES=STATUSES)
+_TEMPLATES.filters.update(duration=duration, since=since, local=local, axis_top=axis_top, thousands="{:,}".format)
+_TEMPLATES.filters.update(percent=wording.percent, counted=wording.count, damage_share=wording.damage_share)

@@ -1,0 +1,32 @@
+"""Logging in and out, for browsers."""
+
+from typing import Annotated
+
+from fastapi import Body, Request, Response
+
+from parcelscope.station import passwords
+from parcelscope.station.web.access import COOKIE, Here, router, start_session
+
+anyone = router(None, prefix="/api", tags=["sessions"])
+operators = router("operator", prefix="/api", tags=["sessions"])
+ROUTERS = (anyone, operators)
+
+Text = Annotated[str, Body(max_length=1000)]
+
+
+@anyone.post("/session", status_code=204)
+def log_in(station: Here, request: Request, response: Response, name: Text, password: Text) -> None:
+    address = request.client.host if request.client else "unknown"
+    start_session(request, response, passwords.log_in(station.database, name, password, address))
+
+
+@anyone.post("/password", status_code=204)
+def set_password(station: Here, request: Request, response: Response, secret: Text, name: Text, password: Text) -> None:
+    """Use a one-time link."""
+    start_session(request, response, passwords.redeem_link(station.database, secret, name, password))
+
+
+@operators.delete("/session", status_code=204)
+def log_out(station: Here, request: Request, response: Response) -> None:
+    passwords.log_out(station.database, request.cookies.get(COOKIE, ""))
+    response.delete_cookie(COOKIE)
