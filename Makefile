@@ -2,10 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e
 
-.PHONY: demo test lint format
+.PHONY: demo serve test lint format
 
 demo: .venv/.base
 	$(BIN)/parcelscope demo
+
+serve: .venv/.base
+	$(BIN)/parcelscope serve
 
 test: lint
 	$(BIN)/pytest
@@ -29,5 +32,5 @@ $(BIN)/python:
 	@touch $@
 
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) ".[dev,train]"
+	$(INSTALL) ".[dev,train,postgres,s3]"
 	@touch $@ .venv/.base
