@@ -15,6 +15,10 @@ from parcelscope.cli import (
     policy,
     reports,
     training,
+    station,
+    training,
+    upkeep,
+    users,
 )
 
 # Plain help keeps Rich, which is slow to import, off the path of `--help`.
@@ -26,6 +30,9 @@ app.add_typer(comparison.app)
 app.add_typer(evaluation.app)
 app.add_typer(detection.app)
 app.add_typer(datasets.app)
+app.add_typer(station.app)
+app.add_typer(users.app)
+app.add_typer(upkeep.app)
 app.add_typer(gathering.app)
 app.add_typer(training.app)
 
