@@ -9,6 +9,7 @@ import ifaddr
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 from parcelscope.station.store import now
 
@@ -36,14 +37,14 @@ def own_certificate(folder: Path, addresses: list[str]) -> Path:
         if kept.not_valid_after_utc > now() + RENEW_BEFORE and set(names) <= set(covered):
             return path
     key = ec.generate_private_key(ec.SECP256R1())
-    subject = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "parcelscope station")])
+    subject = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, "parcelscope station")])
     start = now() - timedelta(days=1)  # a phone's clock may be behind
     certificate = (
         x509.CertificateBuilder(
             subject, subject, key.public_key(), x509.random_serial_number(), start, start + LIFETIME
         )
         .add_extension(x509.SubjectAlternativeName(names), critical=False)
-        .add_extension(x509.ExtendedKeyUsage([x509.ExtendedKeyUsageOID.SERVER_AUTH]), critical=False)
+        .add_extension(x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]), critical=False)
         .sign(key, hashes.SHA256())
     )
     pem, draft = serialization.Encoding.PEM, path.with_suffix(".draft")

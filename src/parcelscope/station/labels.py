@@ -81,4 +81,4 @@ def _mask(png: bytes, width: int, height: int) -> Mask:
             inside = Image.fromarray(np.asarray(painting.convert("LA")).min(axis=2) > 127)
     except PhotoError as error:
         raise StationError(f"{error}.") from error
-    return Mask.from_array(inside.resize((width, height), Image.Resampling.NEAREST))
+    return Mask.from_array(np.asarray(inside.resize((width, height), Image.Resampling.NEAREST)))

@@ -68,7 +68,7 @@ def labelled_outlines(case: Case, index: int) -> list[Outline] | None:
 
 
 def _outline(kind: str, box: Box, mask: Mask | None, predicted: tuple[int, ...] | None) -> Outline:
-    return Outline(kind, tuple(box), mask and _trace(mask), predicted)
+    return Outline(kind, tuple(box), _trace(mask) if mask else None, predicted)
 
 
 def _trace(mask: Mask) -> str:

@@ -9,8 +9,6 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 from fastapi.security.utils import get_authorization_scheme_param
-from starlette.middleware.body_limit import RequestBodyLimitMiddleware
-from starlette.types import Receive, Scope, Send
 
 from parcelscope.station import credentials
 from parcelscope.station.accounts import Role, User
@@ -39,9 +37,6 @@ def router(role: Role | None, max_body: int = MAX_BODY, **options: Any) -> APIRo
     """Routes for `role` and the roles above it. None is for anyone."""
 
     class Guarded(APIRoute):
-        async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
-            await RequestBodyLimitMiddleware(super().handle, max_body)(scope, receive, send)
-
         def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
             handle = super().get_route_handler()
 
@@ -56,7 +51,7 @@ def router(role: Role | None, max_body: int = MAX_BODY, **options: Any) -> APIRo
             return guard
 
     documented = [Depends(HTTPBearer(auto_error=False))] if role else []
-    return APIRouter(route_class=Guarded, dependencies=documented, **options)
+    return APIRouter(route_class=Guarded, dependencies=documented, max_body_size=max_body, **options)
 
 
 def csrf_token(request: Request) -> str:

@@ -34,6 +34,8 @@ ROUTERS = [
     for module in (inspections, downloads, administration, sessions, monitoring, pages)
     for router in module.ROUTERS
 ]
+BAD_REQUESTS = (StationError, PhotoError, RequestValidationError, HTTPException, sa.exc.DataError)
+STORAGE_FAILURES = (OSError, sa.exc.OperationalError, sa.exc.TimeoutError)
 
 log = logging.getLogger(__name__)
 
@@ -51,9 +53,7 @@ def create_app(station: Station, notice: str | None = None) -> FastAPI:
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     app.add_middleware(_with_headers)
     app.add_middleware(app.state.metrics.timing)
-    for kind in (StationError, PhotoError, RequestValidationError, HTTPException, OSError):
-        app.add_exception_handler(kind, _refuse)
-    for kind in (sa.exc.DataError, sa.exc.OperationalError, sa.exc.TimeoutError):
+    for kind in (*BAD_REQUESTS, *STORAGE_FAILURES):
         app.add_exception_handler(kind, _refuse)
     return app
 

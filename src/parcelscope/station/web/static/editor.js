@@ -122,7 +122,7 @@ export class Editor {
     return [
       ...(shape.painting ? [svg("image", { href: shape.painting.url, width: view.width, height: view.height, preserveAspectRatio: "none" })] : []),
       svg("rect", { x, y, width: right - x, height: bottom - y, "data-shape": place }),
-      this.viewer.caption(shape.kind, shape.box),
+      this.viewer.caption(shape.kind, shape.box, shape.kind !== "parcel"),
       ...(chosen ? handles : []),
     ];
   }

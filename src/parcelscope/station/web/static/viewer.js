@@ -84,15 +84,15 @@ export class Viewer {
     this.drawn();
   }
 
-  caption(text, [left, top, right]) {
-    const place = { x: (left + right) / 2, y: Math.max(top - 7 * this.pixel, 16 * this.pixel) };
+  /** Above the box, or in its middle: damage often shares an edge with its parcel, and their captions would collide. */
+  caption(text, [left, top, right, bottom], inside) {
+    const place = { x: (left + right) / 2, y: inside ? (top + bottom) / 2 : Math.max(top - 7 * this.pixel, 16 * this.pixel) };
     return Object.assign(svg("text", { ...place, "font-size": 15 * this.pixel, "stroke-width": 4 * this.pixel }), { textContent: text });
   }
 
   #prediction({ kind, box, path, predicted }) {
     const group = svg("g", { class: kind === "parcel" ? "parcel" : "damage" });
-    const caption = this.caption(kind === "parcel" ? `Parcel ${predicted[0] + 1}` : kind, box);
-    if (kind !== "parcel") set(caption, { y: (box[1] + box[3]) / 2 });
+    const caption = this.caption(kind === "parcel" ? `Parcel ${predicted[0] + 1}` : kind, box, kind !== "parcel");
     group.append(svg("path", { d: path, class: "rim" }), svg("path", { d: path }), caption);
     return group;
   }
