@@ -42,7 +42,9 @@ def postgresql():
 
 def _dock(location):
     with Station(location) as station:
-        yield Dock(station, location)
+        dock = Dock(station, location)
+        with dock.client:  # one event loop for all requests, as in a server
+            yield dock
 
 
 @pytest.fixture

@@ -54,6 +54,13 @@ def test_the_set_up_link_works_once_and_no_secret_is_stored(dock, admin):
     )
 
 
+def test_the_set_up_link_dies_once_any_admin_has_a_password(dock):
+    set_up, personal = passwords.first_link(dock.station.database), dock.call("POST", "/api/users/admin/links").json()
+    attempts = [(personal["secret"], "reviewer"), (personal["secret"], "admin"), (set_up, "late")]
+    forms = [{"secret": secret, "name": name, "password": PASSWORD} for secret, name in attempts]
+    assert [dock.client.post("/api/password", json=form).status_code for form in forms] == [422, 204, 403]
+
+
 def test_a_cookie_alone_changes_nothing(dock, admin):
     page = dock.client.get("/settings")
     assert "default-src 'none'" in page.headers["content-security-policy"]

@@ -86,9 +86,12 @@ def test_from_capture_to_the_record(dock, page):
     press(page, "r")
     expect(page.get_by_role("alert")).to_contain_text("reviewer has already decided hold")
 
+    dock.scan(INTACT, tracking_number="T4")
     page.goto("/releases")
+    page.get_by_label("Release T4").uncheck()
     page.get_by_role("button", name="Release 1").click()
     expect(page.locator("#toast")).to_have_text("Released 1.")
+    expect(page.get_by_label("Release T4")).not_to_be_checked()
     page.goto("/holds")
     page.get_by_role("link", name="T2").click()
     page.get_by_label("Reason").fill("Returned to the sender.")

@@ -41,6 +41,11 @@ def test_a_body_past_the_limit_is_refused_from_its_header(dock, path, size):
     assert dock.client.post(path, headers=headers, files={"photos": INTACT}).status_code == 413
 
 
+def test_a_scan_with_too_many_pixels_is_refused(dock, monkeypatch):
+    monkeypatch.setattr("parcelscope.station.intake.MAX_SCAN_PIXELS", 30_000)
+    assert [dock.upload(*photos).status_code for photos in ([INTACT], [INTACT, DARK])] == [201, 422]
+
+
 def test_an_idempotency_key_stores_once_even_in_a_race(each):
     with ThreadPoolExecutor(4) as pool:
         ids = set(pool.map(lambda _: each.scan(INTACT, key="k")["id"], range(4)))

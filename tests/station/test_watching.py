@@ -57,6 +57,15 @@ def test_a_pattern_groups_views_and_an_unreadable_one_is_set_aside_and_rules_out
     assert "not an image" in (folder / "set-aside/T2_side.png.txt").read_text()
 
 
+def test_other_fields_of_a_pattern_are_shipment_attributes(dock, folder):
+    dock.set_policy('required_inspection.attributes = { service = ["medical"] }')
+    (folder / "7 (medical).png").write_bytes(INTACT)
+    poll(Watcher(dock.station, folder, "{scan} ({service})"), 0, 2)
+    assert [(case["status"], case["intake"]["attributes"]) for case in dock.find()] == [
+        ("queued", {"service": "medical"})
+    ]
+
+
 @pytest.mark.parametrize("moved", [0, 1])
 def test_a_crash_before_the_files_are_moved_stores_nothing_twice(dock, folder, monkeypatch, moved):
     for name in ("T1_a.png", "T1_b.png"):
@@ -70,7 +79,7 @@ def test_a_crash_before_the_files_are_moved_stores_nothing_twice(dock, folder, m
     assert (names(dock), list(folder.glob("*.png"))) == ([["T1_a.png", "T1_b.png"]], [])
 
 
-@pytest.mark.parametrize("pattern", ["plain", "{view}", "{number}_{view}", "{scan}{scan}"])
+@pytest.mark.parametrize("pattern", ["plain", "{view}", "{number}_{view}", "{scan}{scan}", "{scan}{1}"])
 def test_bad_patterns(dock, folder, pattern):
     with pytest.raises(StationError, match="A pattern has"):
         Watcher(dock.station, folder, pattern)

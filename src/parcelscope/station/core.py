@@ -1,9 +1,9 @@
 """A station: its database, its photos and the model that it inspects with."""
 
 import threading
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from types import TracebackType
 from typing import Self
 
 import sqlalchemy as sa
@@ -29,9 +29,10 @@ class Location:
     def database_url(self) -> sa.URL:
         if self.database is None:
             return sa.URL.create("sqlite", database=str(self.folder / "station.db"))
-        if not self.database.startswith(("postgresql://", "postgres://")):
-            raise StationError("A database URL looks like postgresql://user@host/name. Leave it out for SQLite.")
-        return sa.make_url(self.database)
+        with suppress(ValueError, sa.exc.ArgumentError):
+            if (url := sa.make_url(self.database)).get_backend_name() in ("postgresql", "postgres"):
+                return url
+        raise StationError("A database URL looks like postgresql://user@host/name. Leave it out for SQLite.")
 
     def existing(self) -> Self:
         """For commands that must not mistake a mistyped folder for an empty station."""
@@ -73,5 +74,5 @@ class Station:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, kind: object, error: object, traceback: TracebackType | None) -> None:
+    def __exit__(self, *_: object) -> None:
         self.database.close()

@@ -21,6 +21,7 @@ from parcelscope.station.store import tables, trail
 from parcelscope.station.tracking import Tracking, parse_tracking, read_tracking
 
 MAX_VIEWS = 24
+MAX_SCAN_PIXELS = 600_000_000  # all views are in memory at once
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +46,7 @@ def take_in(station: Station, actor: str, scan: Scan, keys: Sequence[Once] = ())
         policy = policy_in_force(db)
 
     with station.decoding:
-        photos: list[Photo] = [read_photo(data, name) for name, data in scan.files]
+        photos = _read(scan)
         inspection = replace(station.inspector, policy=policy).inspect(*photos, *scan.refused)
         if tracking is None:
             tracking, barcodes = read_tracking(photos)
@@ -64,6 +65,15 @@ def take_in(station: Station, actor: str, scan: Scan, keys: Sequence[Once] = ())
         for once in keys:
             once.remember(db, filed.id)
         return load_cases(db, [number])[0]
+
+
+def _read(scan: Scan) -> list[Photo]:
+    photos: list[Photo] = []
+    for name, data in scan.files:
+        photos.append(read_photo(data, name))
+        if sum(photo.box.area for photo in photos) > MAX_SCAN_PIXELS:
+            raise StationError(f"The photos of a scan are limited to {MAX_SCAN_PIXELS // 10**6} megapixels in all.")
+    return photos
 
 
 def _route(
@@ -94,7 +104,7 @@ def _route(
     return Filed(**dict(inspection), intake=intake)
 
 
-def rank_of(filed: Filed) -> int:
+def _rank(filed: Filed) -> int:
     """Lowest is most urgent: holds, then what nobody could assess, then by whole percent of probability."""
     p_severe = filed.assessment.p_severe
     return -1000 * BY_CAUTION.index(filed.recommendation.action) - (101 if p_severe is None else round(100 * p_severe))
@@ -104,7 +114,7 @@ def _index(db: sa.Connection, number: int, filed: Filed) -> None:
     action = filed.recommendation.action
     row = {"number": number, "created_at": filed.created_at, "status": status_of(action, None)}
     db.execute(
-        tables.cases.insert(), {**row, "tracking": filed.tracking_number, "recommended": action, "rank": rank_of(filed)}
+        tables.cases.insert(), {**row, "tracking": filed.tracking_number, "recommended": action, "rank": _rank(filed)}
     )
     for kind in filed.kinds:
         db.execute(tables.damage.insert(), {**row, "kind": kind})
@@ -116,8 +126,10 @@ _cases, _photos = tables.cases.c, tables.photos.c
 _QUEUED = sa.select(sa.func.count()).select_from(
     sa.select(_cases.number).where(_cases.status == "queued").limit(sa.bindparam("most", type_=sa.Integer)).subquery()
 )
-_UNRELEASED = sa.select(_cases.number).where(
-    _cases.tracking == sa.bindparam("tracking"), _cases.status.not_in(["unconfirmed", "released"])
+_UNRELEASED = (
+    sa.select(_cases.number)
+    .where(_cases.tracking == sa.bindparam("tracking"), _cases.status.not_in(["unconfirmed", "released"]))
+    .limit(1)
 )
 _ONCE_ERASED = (
     sa.select(_photos.sha256)

@@ -25,9 +25,7 @@ _users, _attempts, _credentials = tables.users.c, tables.attempts.c, tables.cred
 def first_link(database: Database) -> str | None:
     """The secret of a set-up link, while no admin can log in."""
     with database.write() as db:
-        if list_users(db, _users.role == "admin", _users.active, _users.password_hash.is_not(None)):
-            return None
-        return credentials.issue(db, "link", None)
+        return None if _has_admin(db) else credentials.issue(db, "link", None)
 
 
 def redeem_link(database: Database, secret: str, name: str, password: str) -> str:
@@ -36,7 +34,7 @@ def redeem_link(database: Database, secret: str, name: str, password: str) -> st
         raise StationError(f"A password needs at least {MIN_LENGTH} characters.")
     with database.write() as db:
         link = db.execute(tables.credentials.select().where(credentials.valid("link", secret))).first()
-        if link is None:
+        if link is None or (link.owner is None and _has_admin(db)):
             raise ForbiddenError("This link has been used or has expired. Ask an admin for a new one.")
         if link.owner not in (None, plain_name(name)):
             raise StationError(f"This link is for the user {link.owner}.")
@@ -73,6 +71,10 @@ def log_in(database: Database, name: str, password: str, address: str) -> str:
 def log_out(database: Database, secret: str) -> None:
     with database.write() as db:
         db.execute(tables.credentials.delete().where(credentials.valid("session", secret)))
+
+
+def _has_admin(db: sa.Connection) -> bool:
+    return bool(list_users(db, _users.role == "admin", _users.active, _users.password_hash.is_not(None)))
 
 
 def _matches(stored: str | None, password: str) -> bool:

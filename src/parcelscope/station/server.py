@@ -1,5 +1,6 @@
 """Listening: on loopback, or on the local network and then only with HTTPS."""
 
+import gc
 import socket
 import ssl
 from collections.abc import Callable
@@ -67,6 +68,7 @@ def serve(
 
     url = f"{'https' if certificate else 'http'}://{hosts[0] if hosts else '127.0.0.1'}:{listener.getsockname()[1]}"
     secret = first_link(station.database)
+    gc.freeze()  # or each full collection walks every module loaded, and holds up a reply
     with listener, chores(station, watcher), suppress(KeyboardInterrupt):
         announce(Listening(url, secret and f"{url}/welcome#{secret}", fingerprint(made) if made else None))
         uvicorn.Server(config).run([listener])

@@ -56,12 +56,11 @@ def delay_bucket(seconds: float) -> int:
 
 def dashboard(db: sa.Connection, days: int) -> Dashboard:
     period = [date.today() - timedelta(days=back) for back in reversed(range(days))]
+    rows = db.execute(_PERIOD, {"first": period[0], "last": period[-1]}).all()
     counts: defaultdict[date, Counter[str]] = defaultdict(Counter)
     delays: defaultdict[date, Counter[int]] = defaultdict(Counter)
     all_counts, all_delays = Counter[str](), Counter[int]()
-    for day, name, bucket, total in db.execute(
-        tables.tallies.select().where(_tallies.day.between(period[0], period[-1]))
-    ).all():
+    for day, name, bucket, total in rows:
         if name == "delay":
             delays[day][bucket] = total
             all_delays[bucket] += total
@@ -101,6 +100,7 @@ def _tally(db: sa.Connection, at: datetime, name: str, bucket: int = 0) -> None:
 
 
 _tallies = tables.tallies.c
+_PERIOD = tables.tallies.select().where(_tallies.day.between(sa.bindparam("first"), sa.bindparam("last")))
 _ADD_ONE = (
     tables.tallies.update()
     .where(

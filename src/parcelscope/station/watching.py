@@ -22,6 +22,7 @@ from parcelscope.station.store.trail import sha256
 ACTOR = "(watched folder)"
 INSPECTED, SET_ASIDE = "inspected", "set-aside"
 IGNORED = SIDECARS | {".crdownload", ".filepart", ".part", ".partial", ".tmp"}
+RETRY_S = 30
 PATIENCE = 5  # an unreadable file may be one whose writer has paused, so it gets this many times the settling time
 
 log = logging.getLogger(__name__)
@@ -36,15 +37,10 @@ class Sighted:
 
 
 def compile_pattern(pattern: str) -> re.Pattern[str]:
-    """`{tracking}_{view}` and the like, for a name without its extension. Views differ only in `{view}`."""
-    fields = re.findall(r"\{(.*?)\}", pattern)
-    if (
-        not fields
-        or len(set(fields)) < len(fields)
-        or not set(fields) <= {"tracking", "scan", "view"}
-        or fields == ["view"]
-    ):
-        raise StationError("A pattern has {tracking} or {scan}, perhaps {view}, and each once: {tracking}_{view}.")
+    """`{tracking}_{view}` and the like, for a name without its extension. Any other field is a shipment attribute."""
+    fields = re.findall(r"\{([A-Za-z_]\w*)\}", pattern, re.ASCII)
+    if not {"tracking", "scan"} & set(fields) or not len(set(fields)) == len(fields) == pattern.count("{"):
+        raise StationError("A pattern has {tracking} or {scan}, and each field once, as in {tracking}_{view}.")
     return re.compile(re.sub(r"\\\{(\w+)\\\}", r"(?P<\1>.+)", re.escape(pattern)), re.IGNORECASE)
 
 
@@ -54,6 +50,8 @@ class Watcher:
     def __init__(self, station: Station, folder: Path, pattern: str | None = None, settle_s: float = 2) -> None:
         if not folder.is_dir():
             raise StationError(f"{folder} is not a folder, so it cannot be watched.")
+        if not os.access(folder, os.W_OK):
+            raise StationError(f"{folder} is read-only, so inspected files could not be moved out of the way.")
         self._station, self._folder, self._settle_s = station, folder, settle_s
         self._pattern = compile_pattern(pattern) if pattern else None
         self._files: dict[Path, Sighted] = {}
@@ -61,18 +59,19 @@ class Watcher:
     def poll(self, stopping: threading.Event, clock: float | None = None) -> None:
         clock = time.monotonic() if clock is None else clock
         self._look(clock)
-        scans: defaultdict[tuple[Path, str, str], list[Path]] = defaultdict(list)
+        scans: defaultdict[tuple[Path, frozenset[tuple[str, str]]], list[Path]] = defaultdict(list)
         for path in self._files:
             match = self._pattern and self._pattern.fullmatch(Path(self._name(path)).stem)
-            fields = match.groupdict() if match else {"scan": f"/{path.name}"}
-            scans[path.parent, fields.get("scan", ""), fields.get("tracking", "")].append(path)
-        for (_, _, tracking), paths in scans.items():
+            fields = {name: value for name, value in match.groupdict().items() if name != "view"} if match else {}
+            scans[path.parent if match else path, frozenset(fields.items())].append(path)
+        for (_, shared), paths in scans.items():
             quiet = clock - max(self._files[path].since for path in paths)
             if quiet >= self._settle_s and not stopping.is_set():
                 try:
-                    self._take(paths, tracking, out_of_patience=quiet >= PATIENCE * self._settle_s)
+                    self._take(paths, dict(shared), out_of_patience=quiet >= PATIENCE * self._settle_s)
                 except OSError as error:  # these stay for the next round, and the others go on
                     log.error("%r waits in the watched folder: %s", paths[0].name, error)
+                    self._files |= {path: Sighted(self._files[path].stamp, clock + RETRY_S) for path in paths}
 
     def _look(self, clock: float) -> None:
         before, self._files = self._files, {}
@@ -83,7 +82,7 @@ class Watcher:
                         known = before.get(path)
                         self._files[path] = known if known and known.stamp == stamp else Sighted(stamp, clock)
 
-    def _take(self, paths: list[Path], tracking: str, out_of_patience: bool) -> None:
+    def _take(self, paths: list[Path], fields: dict[str, str], out_of_patience: bool) -> None:
         readable: dict[Path, bytes] = {}
         refused: dict[Path, PhotoError] = {}
         for path in paths:
@@ -97,13 +96,13 @@ class Watcher:
             return
         causes = {path: refusal.cause for path, refusal in refused.items()}
         try:
-            self._inspect(readable, tracking, list(refused.values()))
+            self._inspect(readable, fields, list(refused.values()))
         except (StationError, PhotoError) as refusal:
             causes = dict.fromkeys(paths, str(refusal)) | causes
         for path in sorted(paths, key=causes.__contains__):
             self._move(path, causes.get(path))
 
-    def _inspect(self, files: dict[Path, bytes], tracking: str, refused: list[PhotoError]) -> None:
+    def _inspect(self, files: dict[Path, bytes], fields: dict[str, str], refused: list[PhotoError]) -> None:
         keys = {
             path: Once.of(ACTOR, f"{self._name(path)} {self._files[path].stamp} {sha256(data)}")
             for path, data in files.items()
@@ -111,7 +110,10 @@ class Watcher:
         with self._station.database.read() as db:  # a crash may have left any of a scan's files behind
             fresh = [path for path in files if not keys[path].result(db)]
         if fresh:
-            scan = Scan([(self._name(path), files[path]) for path in fresh], tracking, refused=refused)
+            attributes = {name: value for name, value in fields.items() if name not in ("tracking", "scan")}
+            scan = Scan(
+                [(self._name(path), files[path]) for path in fresh], fields.get("tracking", ""), attributes, refused
+            )
             take_in(self._station, ACTOR, scan, [keys[path] for path in fresh])
 
     def _move(self, path: Path, cause: str | None) -> None:

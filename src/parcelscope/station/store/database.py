@@ -34,6 +34,7 @@ class Database:
         self._sqlite = url.get_backend_name() == "sqlite"
         self._turn = threading.Lock()  # spares this process's threads SQLite's sleep-and-retry
         if self._sqlite:
+            Path(url.database or "").touch(mode=0o600)  # it holds the webhooks' secrets
             self.engine = sa.create_engine(url, connect_args={"timeout": 30, "isolation_level": None}, max_overflow=-1)
             sa.event.listen(self.engine, "connect", _make_durable)
         else:

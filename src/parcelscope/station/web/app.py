@@ -5,6 +5,7 @@ from pathlib import Path
 from urllib.parse import urlencode
 
 import sqlalchemy as sa
+from anyio import CapacityLimiter
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, RedirectResponse
@@ -14,6 +15,7 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from parcelscope import __version__
+from parcelscope.batch import WORKERS
 from parcelscope.photo import PhotoError
 from parcelscope.record import Frozen
 from parcelscope.station.core import Station
@@ -48,6 +50,7 @@ def create_app(station: Station, notice: str | None = None) -> FastAPI:
     """`notice` is shown at the top of every page."""
     app = FastAPI(title="parcelscope station", version=__version__, docs_url=None, redoc_url=None)
     app.state.station, app.state.notice, app.state.metrics = station, notice, monitoring.Metrics(station)
+    app.state.uploads = CapacityLimiter(2 * WORKERS)  # as many may be storing as inspecting
     for router in ROUTERS:
         app.include_router(router, responses={"4XX": {"model": Refusal, "description": "Refused, with the cause"}})
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))

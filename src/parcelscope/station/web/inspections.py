@@ -2,7 +2,8 @@
 
 from typing import Annotated
 
-from fastapi import Body, File, Form, Header, Query, Response, UploadFile
+from anyio import to_thread
+from fastapi import Body, File, Form, Header, Query, Request, Response, UploadFile
 from pydantic import Field, Json, StringConstraints
 
 from parcelscope.photo import MAX_BYTES
@@ -24,9 +25,10 @@ Days = Annotated[int, Query(ge=1, le=90)]
 
 
 @operators.post("/inspections", status_code=201)
-def create_inspection(
+async def create_inspection(
     station: Here,
     user: Caller,
+    request: Request,
     response: Response,
     photos: Annotated[list[UploadFile], File(description="The views of one scan.")],
     tracking_number: Annotated[str, Form(description="Read from a barcode if left out.")] = "",
@@ -34,9 +36,16 @@ def create_inspection(
     key: Key = None,
 ) -> Case:
     """Inspect a scan. The reply comes once the photos and the record are on disk."""
-    files = [((photo.filename or "photo")[-255:], photo.file.read()) for photo in photos]
-    keys = [Once.of(user.name, key, [sha256(data) for _, data in files], tracking_number, attributes)] if key else []
-    case = take_in(station, user.name, Scan(files, tracking_number, attributes or {}), keys)
+
+    def store() -> Case:
+        files = [((photo.filename or "photo")[-255:], photo.file.read()) for photo in photos]
+        keys = (
+            [Once.of(user.name, key, [sha256(data) for _, data in files], tracking_number, attributes)] if key else []
+        )
+        return take_in(station, user.name, Scan(files, tracking_number, attributes or {}), keys)
+
+    # A crowd of uploads waits here, spooled to disk, and leaves the shared threads to the pages.
+    case = await to_thread.run_sync(store, limiter=request.app.state.uploads)
     response.headers["location"] = f"/api/inspections/{case.id}"
     return case
 

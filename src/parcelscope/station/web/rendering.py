@@ -8,7 +8,7 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from parcelscope.evidence import DAMAGE_KINDS
-from parcelscope.report import wording
+from parcelscope.report import tables, wording
 from parcelscope.station.accounts import ROLES
 from parcelscope.station.cases import STATUSES
 from parcelscope.station.store import now
@@ -17,7 +17,7 @@ from parcelscope.station.web.access import csrf_token
 
 def duration(seconds: float | None) -> str:
     if seconds is None:
-        return "–"  # noqa: RUF001
+        return "\N{EN DASH}"
     minutes, hours, days = (int(seconds // unit) for unit in (60, 3600, 86400))
     if minutes < 1:
         return f"{max(int(seconds), 0)} s"
@@ -47,6 +47,6 @@ def render(request: Request, template: str, status: int = 200, **context: object
 
 
 _TEMPLATES = Environment(loader=PackageLoader("parcelscope.station.web"), autoescape=True, undefined=StrictUndefined)
-_TEMPLATES.globals.update(KINDS=DAMAGE_KINDS, ROLES=ROLES, STATUSES=STATUSES)
+_TEMPLATES.globals.update(KINDS=DAMAGE_KINDS, ROLES=ROLES, STATUSES=STATUSES, tables=tables)
 _TEMPLATES.filters.update(duration=duration, since=since, local=local, axis_top=axis_top, thousands="{:,}".format)
-_TEMPLATES.filters.update(percent=wording.percent, counted=wording.count, damage_share=wording.damage_share)
+_TEMPLATES.filters.update(counted=wording.count, probability=tables.probability)

@@ -6,7 +6,14 @@ const batch = document.querySelector("#batch");
 if (batch) {
   const ticked = () => new FormData(batch).getAll("ids");
   const button = document.querySelector("button[form=batch]");
-  batch.addEventListener("change", () => Object.assign(button, { textContent: `Release ${ticked().length}`, disabled: !ticked().length }));
+  const count = () => Object.assign(button, { textContent: `Release ${ticked().length}`, disabled: !ticked().length });
+  // What the reviewer unticked must not come back ticked with the next batch.
+  for (const box of batch.querySelectorAll("[name=ids]")) box.checked = !sessionStorage.getItem(box.value);
+  count();
+  batch.addEventListener("change", ({ target }) => {
+    sessionStorage.setItem(target.value, target.checked ? "" : "unticked");
+    count();
+  });
   batch.addEventListener("submit", (event) => {
     event.preventDefault();
     attempt(batch, async () => {
