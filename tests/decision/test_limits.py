@@ -8,7 +8,7 @@ from parcelscope.decision.limits import Circumstances, apply_limits
 from parcelscope.record import BY_CAUTION
 
 ADVICE = {p: scan([sighting(p)]).recommendation for p in (0.02, 0.1, 0.9)}  # release, review, hold
-POLICY = Policy(review_capacity=3, required_inspection={"attributes": {"service": ["Medical"]}, "sample_rate": 0.25})
+POLICY = Policy(review_capacity=3, required_inspection={"attributes": {"service": ["Medical", "très cher"]}, "sample_rate": 0.25})
 
 
 @pytest.mark.parametrize(
@@ -19,6 +19,7 @@ POLICY = Policy(review_capacity=3, required_inspection={"attributes": {"service"
         (0.02, Circumstances({}, 0, False, 0.24), "review", 0.25, True),
         (0.02, Circumstances({}, 3, False, 0.24), "hold", 0.25, True),
         (0.02, Circumstances({" SERVICE": "medical "}, 0, False, 0.0), "review", 1, False),
+        (0.02, Circumstances({"service": "tre\u0300s\xa0cher"}, 0, False, 0.9), "review", 1, False),
         (0.02, Circumstances({"service": "standard"}, 0, False, 0.9), "release", 0.25, False),
         (0.02, Circumstances({}, 0, True, 0.9), "review", 1, False),
         (0.1, Circumstances({}, 2, False, 0.0), "review", 1, False),

@@ -3,6 +3,7 @@
 Like every other rule, they can add caution and never take it away.
 """
 
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -58,4 +59,5 @@ def _required_by_attributes(policy: Policy, attributes: Mapping[str, str]) -> li
 
 
 def _plain(text: str) -> str:
-    return text.strip().casefold()
+    """A Mac's accents, a pasted no-break space or a capital must not spare a shipment its inspection."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
