@@ -113,9 +113,11 @@ def time_uploads(client: httpx2.Client, pid: int, uploads: int) -> None:
         list(pool.map(upload, range(2 * len(photos))))
         start, cpu = time.perf_counter(), cpu_seconds(pid)
         waits = list(pool.map(upload, range(uploads)))
-    show(f"Inspections a second, {CLIENTS} clients", uploads / (time.perf_counter() - start), "at least 15")
+    wall, used = time.perf_counter() - start, cpu_seconds(pid) - cpu
+    show(f"Inspections a second, {CLIENTS} clients", uploads / wall, "at least 15")
     show("Reply, 95th percentile, ms", 1000 * np.percentile(waits, 95), "at most 300")
-    show("Server's CPU time an inspection, ms", 1000 * (cpu_seconds(pid) - cpu) / uploads)
+    show("Server's CPU time an inspection, ms", 1000 * used / uploads)
+    show("Cores that the server got", used / wall)
 
 
 def time_page(client: httpx2.Client, pid: int, path: str) -> None:

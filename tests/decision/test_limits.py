@@ -8,7 +8,9 @@ from parcelscope.decision.limits import Circumstances, apply_limits
 from parcelscope.record import BY_CAUTION
 
 ADVICE = {p: scan([sighting(p)]).recommendation for p in (0.02, 0.1, 0.9)}  # release, review, hold
-POLICY = Policy(review_capacity=3, required_inspection={"attributes": {"service": ["Medical", "très cher"]}, "sample_rate": 0.25})
+POLICY = Policy(
+    review_capacity=3, required_inspection={"attributes": {"service": ["Medical", "très cher"]}, "sample_rate": 0.25}
+)
 
 
 @pytest.mark.parametrize(

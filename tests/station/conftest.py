@@ -14,7 +14,7 @@ from parcelscope.station.core import Location, Station
 
 @pytest.fixture(scope="session")
 def postgresql():
-    """Our own server, in a temporary folder on loopback. Yields a function that makes an empty database."""
+    """Our own server, in a temporary folder on loopback. Yields a function that gives the URL of an empty schema."""
     psycopg = pytest.importorskip("psycopg")
     initdb = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
     programs = Path(require(initdb, "PostgreSQL")).resolve().parent
@@ -30,8 +30,8 @@ def postgresql():
 
         def new_database():
             with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
-                connection.execute(f"CREATE DATABASE {(name := f'd{uuid.uuid4().hex}')}")
-            return f"{server}/{name}"
+                connection.execute(f"CREATE SCHEMA {(name := f'd{uuid.uuid4().hex}')}")
+            return f"{server}/postgres?options=-csearch_path%3D{name}"
 
         server = f"postgresql://test@127.0.0.1:{port}"
         run("initdb", "--auth=trust", "--username=test", "--encoding=UTF8", "--no-sync")

@@ -83,6 +83,11 @@ def test_a_later_scan_shows_the_hold_and_never_lifts_it(each):
     assert each.decide(later, "release").status_code == 201
 
 
+def test_a_body_that_is_not_json_is_named(dock):
+    headers = {"authorization": f"Bearer {dock.tokens['reviewer']}", "content-type": "application/json"}
+    assert "not valid JSON" in dock.client.post("/api/releases", content="{ids", headers=headers).json()["detail"]
+
+
 def painting(size=(100, 50)):
     image = Image.new("RGBA", size)
     image.paste("white", (10, 5, 30, 25))

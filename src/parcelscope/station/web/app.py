@@ -91,6 +91,8 @@ def _explain(error: Exception) -> tuple[int, str]:
             return 422, f"{error}. Nothing was stored."
         case HTTPException():
             return error.status_code, error.detail
+        case RequestValidationError() if error.errors()[0]["type"] == "json_invalid":
+            return 422, f"The body is not valid JSON, from character {error.errors()[0]['loc'][-1]}."
         case RequestValidationError():
             faults = [(".".join(map(str, fault["loc"][1:])) or "body", fault["msg"]) for fault in error.errors()[:5]]
             return 422, "; ".join(f"{place}: {message.removeprefix('Value error, ')}" for place, message in faults)
