@@ -14,7 +14,6 @@ from parcelscope.cli import (
     inspection,
     policy,
     reports,
-    training,
     station,
     training,
     upkeep,
