@@ -44,7 +44,13 @@ def test_the_published_cases():
 
 @pytest.mark.parametrize(
     ("name", "record", "least"),
-    [("development", DAMAGED, 0.95), ("a", OUTSIDE, 0.95), ("b", OUTSIDE, 0.9), ("c", OUTSIDE, 0.9)],
+    [
+        ("development", DAMAGED, 0.95),
+        ("a", OUTSIDE, 0.95),
+        ("b", OUTSIDE, 0.9),
+        ("c", OUTSIDE, 0.9),
+        ("d", OUTSIDE, 0.8),
+    ],
 )
 def test_every_unsupported_sentence_is_flagged_and_most_faithful_ones_pass(name, record, least):
     leaks, accepted = results(SETS / f"{name}.json", record)
