@@ -30,6 +30,7 @@ class Seen:
     score: float
     severity: float
     close: bool  # whether it was seen from near enough to judge
+    details: tuple[Look, ...] = ()  # closer still, each on a part of it
 
 
 @dataclass
@@ -64,7 +65,8 @@ class Search:
                     for other in look.finds
                     if other is not seen.find and other.score >= self.thresholds.parcel and not self._cut_off(other)
                 ]
-        return _share_out([seen for seen in parcels if seen.score >= self.thresholds.parcel])
+        kept = _share_out([seen for seen in parcels if seen.score >= self.thresholds.parcel])
+        return [self._scrutinise(seen) for seen in kept]
 
     @property
     def transforms(self) -> tuple[Transform, ...]:
@@ -100,6 +102,14 @@ class Search:
             )
         severity = (find.severity + again.severity) / 2 if large else again.severity
         return Seen(again, again.mask, (find.score + 2 * again.score) / 3, severity, close=True)
+
+    def _scrutinise(self, seen: Seen) -> Seen:
+        """Where a parcel seems damaged but not plainly so, the cause is often a cut or a stain too fine for one look."""
+        low, high = self.thresholds.subtle
+        box = seen.find.box
+        if low < seen.severity < high and box.area >= (3 * SIDE) ** 2 and len(self.looks) < MOST_LOOKS:
+            return replace(seen, details=tuple(map(self.look, _tiles(box))))
+        return seen
 
     def closer(self, box: Box) -> Find | None:
         """The parcel at `box`, in a look of its own."""

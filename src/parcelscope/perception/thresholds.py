@@ -1,27 +1,26 @@
-"""Where a model's scores are cut. They are chosen with the model, and stored beside it."""
+"""Where a model's outputs are cut. They are chosen with the model, and stored beside it."""
 
 from pydantic import BaseModel, ConfigDict
 
 
 class Thresholds(BaseModel):
+    """Scores of finds run from 0 to 1; severity and damage are logits."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    candidate: float = 0.2
-    """A find that scores this is worth a second look."""
-    parcel: float = 0.4
-    """One that scores this is reported."""
-    clear: float = 0.65
-    """One that scores this is surely a parcel."""
-    borderline: tuple[float, float] = (-1.5, 1.5)
-    """A severity between these gets a second look."""
-    damage_trust: float = 0.5
-    breach: float = 0
-    damage_depth: float = 9
-    damage_peak: float = 1.5
-    """A region is marked if its score reaches this somewhere."""
-    damage_edge: float = 0.0
-    """It extends as far as the score is this."""
-    kind: float = 0.5
-    """A region is `other` unless one kind has this share of it."""
-    hidden: float = 0.5
-    familiar: float = 0.0
+    candidate: float = 0.2  # a find that scores this is worth a second look
+    parcel: float = 0.5  # one that scores this is reported
+    clear: float = 0.65  # one that scores this is surely a parcel
+
+    borderline: tuple[float, float] = (-1.5, 1.5)  # a severity between these gets a second look
+    subtle: tuple[float, float] = (-0.5, 3.5)  # and between these, looks at its parts, if the photo has the pixels
+
+    damage_peak: float = 1.75  # a region must reach this, on a parcel of severity 0
+    damage_trust: float = 0.5  # and this much less for each unit of severity
+    damage_depth: float = 1.3  # its edge lies this far under its peak
+    damage_edge: tuple[float, float] = (-0.1, 1.65)  # but within these
+    breach: float = 1.5  # added where the damage is a hole, a tear or an opening, which matter more than creases
+    kind: float = 0.5  # a region is `other` unless one kind has this share of it
+
+    hidden: float = 0.5  # the share of a parcel that may be covered
+    familiar: float = 0.0  # the least likeness to the parcels of training

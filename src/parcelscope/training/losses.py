@@ -16,6 +16,7 @@ from .locator import Locator
 from .looks import CONDITIONS, MOST_PARCELS
 
 MASKS_A_LOOK = 6
+RARITY = {"crush": 0.7, "hole": 2.0, "tear": 1.5}  # a crush covers many times the pixels of a hole
 RANKS = {"intact": 0.0, "minor": 0.6, "severe": 1.0}
 
 
@@ -130,7 +131,11 @@ def examining(examiner: Examiner, batch: Batch, emphasis: Emphasis) -> dict[str,
     ranks = severity.new_tensor([RANKS.get(condition or "", 0) for condition in CONDITIONS])[batch.conditions.long()]
     judged = legible * (batch.conditions > 0)
     judged = judged / judged.sum(1, keepdim=True).clamp(min=1)
-    naming = -(by_kind * kinds.flatten(2).transpose(1, 2).log_softmax(-1)).sum(-1)
+    naming = -(
+        by_kind
+        * by_kind.new_tensor([RARITY.get(kind, 1) for kind in KINDS])
+        * kinds.flatten(2).transpose(1, 2).log_softmax(-1)
+    ).sum(-1)
     return {
         "damage": 2 * emphasis.loss(damage.flatten(1), marked, known * (0.03 + on_parcel)),
         "kind": 0.5 * naming.sum() / marked.sum().clamp(min=1),

@@ -31,8 +31,11 @@ from .synthesis.noise import Array
 Follow = Callable[[str, int, Iterable[int]], None]
 """Runs a stage to its end, given its name, its size and its running count."""
 
-EXAMINED = {"mosaic": 0.2, "pasted": 0.2, "empty": 0.1}
-"""How often the examiner draws a look of each style, against 1 for the rest: small parcels show it little."""
+EXAMINED = {"mosaic": 0.2, "pasted": 0.2, "empty": 0.1, "cartons": 0, "wrecked": 0, "board": 0}
+"""How often the examiner draws a look of each style, against 1 for the rest.
+
+Small parcels show it little. Real cartons it never sees: nearly all are sound, so it would learn that real means sound.
+"""
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,7 @@ class Recipe:
     renders: int = 4800
     looks: int = 18432
     locator_steps: int = 8000
-    examiner_steps: int = 3000
+    examiner_steps: int = 5000
     emphasis: Emphasis = field(default_factory=Emphasis)
     without: str | None = None  # a kind of damage that the examiner never sees, for a trial
     seed: int = 0
