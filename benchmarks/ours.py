@@ -15,7 +15,7 @@ from parcelscope.pipeline import Inspector
 def inspect(inspector: Inspector, path: Path) -> int:
     if path.is_dir():
         with redirect_stdout(io.TextIOWrapper(printed := io.BytesIO())):
-            Run(inspector, json=True).inspect([[photo] for photo in list_photos([path])])
+            Run(inspector, json=True).inspect(list_photos([path]))
             records = printed.getvalue().splitlines()
     else:
         records = [inspector.inspect(path).model_dump_json()]

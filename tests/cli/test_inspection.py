@@ -1,5 +1,7 @@
+import gc
 import json
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -8,8 +10,10 @@ from fakes import IDENTITY, ByColour, encoded, picture
 from PIL import Image
 from typer.testing import CliRunner
 
-from parcelscope import perception
+from parcelscope import listing, perception
 from parcelscope.cli import app, inspection
+from parcelscope.evidence import Perception
+from parcelscope.report import pages
 
 
 class Loadable(ByColour):
@@ -75,6 +79,7 @@ def test_one_scan_with_a_supplied_probability():
 def test_results_are_complete_never_overwritten_and_never_inspected():
     Path("in/empty.jpg").touch()
     run("inspect", "in", "--out", "in/results")
+    Path("in/results/a/report.pdf").touch()
     first = files("in/results")
     assert {path.name for path in first if path.parent.name == "a-2"} == {
         "record.json",
@@ -88,6 +93,38 @@ def test_results_are_complete_never_overwritten_and_never_inspected():
     assert len(records(again)) == 3
     assert "index-2.html" in again.stderr
     assert first.items() < files("in/results").items()
+
+
+def test_photos_of_one_name_are_numbered_and_a_long_index_keeps_the_worst(monkeypatch):
+    monkeypatch.setattr(pages, "INDEX_ROWS", 2)
+    for folder in "xyz":
+        Path("in", folder).mkdir()
+        picture(damaged=folder == "z").save(f"in/{folder}/a.png")
+    run("inspect", "in", "--out", "out")
+    assert sorted(path.name for path in Path("out").iterdir()) == ["a", "a-2", "a-3", "a-4", "a-5", "index.html"]
+    page = Path("out/index.html").read_text(encoding="utf-8")
+    assert re.findall(r'report.html">([^<]+)</a>', page) == ["later/a.png", "z/a.png"]
+    assert "5 inspections" in page
+    assert "Only the worst 2" in page
+
+
+def test_nothing_is_kept_for_each_photo(monkeypatch):
+    blocks = []
+
+    def perceive(self, photo):
+        gc.collect()
+        blocks.append(sys.getallocatedblocks())
+        return Perception()
+
+    monkeypatch.setattr(Loadable, "perceive", perceive)
+    monkeypatch.setattr(listing, "IN_MEMORY_BYTES", 1000)
+    for photos in (200, 200, 3000):  # the first run fills the caches
+        (folder := Path(str(photos))).mkdir(exist_ok=True)
+        for number in range(photos):
+            (folder / f"{number}.jpg").touch()
+        picture().save(folder / "last.png")  # the only one that the model sees
+        assert run("inspect", str(folder), "--json").stdout.count("\n") == photos + 1
+    assert blocks[2] - blocks[1] < 1400  # one object a photo would be 2,800
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")

@@ -8,7 +8,7 @@ from PIL import Image
 from parcelscope import Inspector, Policy, SuppliedProbability
 from parcelscope.photo import read_photo
 from parcelscope.report.overlay import DAMAGE, SUBJECT, annotate, label_map
-from parcelscope.report.pages import IndexEntry, index_page, report_page
+from parcelscope.report.pages import Index, IndexEntry, index_page, report_page
 from parcelscope.report.wording import percent
 
 MARKUP = '<script>alert("x")</script>'
@@ -70,12 +70,15 @@ def test_users_text_stays_text():
     inspection = Inspector(Scripted([sighting(0.1)]), IDENTITY, policy).inspect(
         read_photo(blank(), MARKUP), supplied=SuppliedProbability(p_severe=0.1, source=MARKUP)
     )
-    for page in (report_page(inspection, [b"jpeg"]), "".join(index_page([IndexEntry.of(inspection, "a", "a.jpg")]))):
+    for page in (
+        report_page(inspection, [b"jpeg"]),
+        "".join(index_page(Index([IndexEntry.of(inspection, "a", "a.jpg")]))),
+    ):
         assert "<script" not in page
         assert "&lt;script&gt;" in page
 
 
 def test_the_index_puts_the_worst_first():
     views = {"sound": [sighting(0.01)], "dented": [sighting(0.3)], "crushed": [sighting(0.9)], "unassessed": []}
-    page = "".join(index_page(IndexEntry.of(scan(view), name, None) for name, view in views.items()))
+    page = "".join(index_page(Index(IndexEntry.of(scan(view), name, None) for name, view in views.items())))
     assert sorted(views, key=lambda name: page.index(f"{name}/")) == ["crushed", "unassessed", "dented", "sound"]

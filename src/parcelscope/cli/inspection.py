@@ -45,16 +45,15 @@ def inspect(
     if pdf and not out:
         fail("--pdf needs --out, the folder to write it in")
     photos = list_photos(paths)
-    scans = [photos] if one_scan else [[photo] for photo in photos]
     supplied = None
     if p_severe is not None or source is not None:
         if p_severe is None or not 0 <= p_severe <= 1 or not source or not source.strip():
             fail("--p-severe, from 0 to 1, and --source go together")
-        if len(scans) > 1:
+        if len(photos) > 1 and not one_scan:
             fail("--p-severe is about one scan: give one photo, or add --one-scan")
         supplied = SuppliedProbability(p_severe=p_severe, source=source)
     inspector = with_detector(load_inspector(model, policy), detector, detector_class)
-    Run(inspector, json=json, out=out, supplied=supplied, pdf=pdf).inspect(scans)
+    Run(inspector, json=json, out=out, supplied=supplied, pdf=pdf, one_scan=one_scan).inspect(photos)
 
 
 @app.command()
@@ -74,9 +73,7 @@ def demo(
         return
     inspector = load_inspector(model, policy)
     say(SAMPLES_NOTICE)
-    Run(inspector, out=out, notice=SAMPLES_NOTICE).inspect(
-        [[one] for one in list_photos(sorted(SAMPLES.glob("*.jpg")))]
-    )
+    Run(inspector, out=out, notice=SAMPLES_NOTICE).inspect(list_photos(sorted(SAMPLES.glob("*.jpg"))))
 
 
 def load_inspector(model: Path | None, policy: Path | None) -> Inspector:

@@ -2,53 +2,47 @@
 
 import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import TypeVar
 
 import typer
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
 
 from parcelscope.batch import map_in_order
 from parcelscope.cli import table
 from parcelscope.cli.messages import fail, printable, say
 from parcelscope.decision import SuppliedProbability
-from parcelscope.photo import Photo, PhotoError, find_photos, read_photo
+from parcelscope.listing import Listed, Listing, photos_under
 from parcelscope.pipeline import Inspector
-from parcelscope.record import BY_CAUTION, Inspection
-from parcelscope.report.folder import REPORT, ResultsFolder, is_result
-from parcelscope.report.pages import IndexEntry
+from parcelscope.record import BY_CAUTION, Action, Inspection
+from parcelscope.report.folder import REPORT, ResultsFolder
+from parcelscope.report.pages import Index, IndexEntry
 from parcelscope.report.wording import count
 
-
-class Listed(NamedTuple):
-    """A file, and its name in the record: its path below the folder that was given."""
-
-    path: str
-    name: str
-
-    def read(self) -> Photo | PhotoError:
-        try:
-            return read_photo(self.path, self.name)
-        except PhotoError as refusal:
-            return refusal
+Item = TypeVar("Item")
 
 
-def list_photos(paths: Sequence[Path]) -> list[Listed]:
+@dataclass
+class Skipped:
+    """Counts the files that a listing leaves out."""
+
+    files: int = 0
+    first: str = ""
+
+    def __call__(self, path: Path) -> None:
+        self.files, self.first = self.files + 1, self.first or path.name
+
+    def tell(self) -> None:
+        if self.files:
+            say(f"Skipped {count(self.files, 'hidden, sidecar or result file')}, such as {printable(self.first)}.")
+
+
+def list_photos(paths: Sequence[Path]) -> Listing:
     """Every photo under `paths`. What is left out is counted aloud."""
-    photos: list[Listed] = []
-    skipped: list[Path] = []
-    for given in paths:
-        for path in find_photos(given, skipped.append):
-            if path != given and is_result(path):
-                skipped.append(path)
-            else:
-                name = (path.name or str(path)) if path == given else path.relative_to(given).as_posix()
-                photos.append(Listed(str(path), name))
-    if skipped:
-        say(f"Skipped {count(len(skipped), 'hidden, sidecar or result file')}, such as {printable(skipped[0].name)}.")
+    skipped = Skipped()
+    photos = Listing(photo for given in paths for photo in photos_under(given, skipped))
+    skipped.tell()
     if not photos:
         fail("no photos found in " + printable(", ".join(map(str, paths))))
     return photos
@@ -62,13 +56,14 @@ class Run:
     supplied: SuppliedProbability | None = None
     notice: str | None = None
     pdf: bool = False
+    one_scan: bool = False
 
-    def inspect(self, scans: Sequence[Sequence[Listed]]) -> None:
-        """Show each result as it comes. Exits with status 1 if any file was refused."""
+    def inspect(self, photos: Listing) -> None:
+        """Show each result as it comes, in flat memory. Exits with status 1 if any file was refused."""
         try:
             if self.out:
                 self.out.mkdir(parents=True, exist_ok=True)
-            refused = self._all(scans)
+            refused = self._all(photos)
         except BrokenPipeError:  # the reader, such as `head`, has seen enough; Typer leaves quietly
             raise
         except OSError as error:
@@ -76,29 +71,27 @@ class Run:
         if refused:
             raise typer.Exit(1)
 
-    def _all(self, scans: Sequence[Sequence[Listed]]) -> int:
-        totals: Counter[str] = Counter()
-        entries: list[IndexEntry] = []
-        name_width = max(len(table.title(scan[0].name, len(scan))) for scan in scans)
+    def _all(self, photos: Listing) -> int:
+        scans = [list(photos)] if self.one_scan else ([photo] for photo in photos)
+        total, views = (1, len(photos)) if self.one_scan else (len(photos), 1)
+        name_width = len(table.title(photos.longest_name, views))
         if not self.json:
             typer.echo(table.heading(name_width))
-        with _progress(len(scans)) as progress:
-            for inspection, entry in progress.track(
-                map_in_order(self._one, scans), len(scans), description="Inspecting"
-            ):
-                typer.echo(inspection.model_dump_json().encode() if self.json else table.row(inspection, name_width))
-                totals[inspection.recommendation.action] += 1
-                entries += [entry] if entry else []
-                for photo in inspection.photos:
-                    if photo.refused:
-                        totals["refused"] += 1
-                        progress.console.out(printable(f"Refused {photo.name}: {photo.refused}."), highlight=False)
-        if len(scans) > 1:
-            say("Recommended: " + ", ".join(f"{totals[action]} {action}" for action in reversed(BY_CAUTION)) + ".")
+        actions, index, refused = Counter[Action](), Index(), 0
+        results = map_in_order(self._one, scans)
+        # Results that scroll past on the terminal are their own progress.
+        for inspection, entry in results if sys.stdout.isatty() else with_progress(results, total):
+            typer.echo(inspection.model_dump_json().encode() if self.json else table.row(inspection, name_width))
+            actions[inspection.recommendation.action] += 1
+            refused += tell_refusals(inspection)
+            if entry:
+                index.add(entry)
+        if total > 1:
+            tell_actions(actions)
         if self.out:
-            index = len(scans) > 1 and ResultsFolder(self.out, self.notice).write_index(entries)
-            say(f"Report: {index or self.out / entries[0].folder / REPORT}")
-        return totals["refused"]
+            page = total > 1 and ResultsFolder(self.out, self.notice).write_index(index)
+            say(f"Report: {page or self.out / index.worst()[0].folder / REPORT}")
+        return refused
 
     def _one(self, scan: Sequence[Listed]) -> tuple[Inspection, IndexEntry | None]:
         photos = [listed.read() for listed in scan]
@@ -106,9 +99,25 @@ class Run:
         return inspection, ResultsFolder(self.out, self.notice, self.pdf).add(inspection, photos) if self.out else None
 
 
-def _progress(scans: int) -> Progress:
-    """A bar on standard error, unless results are already scrolling past on the terminal."""
-    console = Console(stderr=True)
-    hidden = scans == 1 or sys.stdout.isatty() or not console.is_terminal
+def tell_refusals(inspection: Inspection) -> int:
+    refused = [photo for photo in inspection.photos if photo.refused]
+    for photo in refused:
+        print(printable(f"Refused {photo.name}: {photo.refused}."), file=sys.stderr)  # a progress bar moves below this
+    return len(refused)
+
+
+def tell_actions(actions: Counter[Action]) -> None:
+    say("Recommended: " + ", ".join(f"{actions[action]} {action}" for action in reversed(BY_CAUTION)) + ".")
+
+
+def with_progress(items: Iterable[Item], total: int) -> Iterator[Item]:
+    """`items`, with a bar if standard error is a terminal. Rich is slow to import, so only then is it."""
+    if total == 1 or not sys.stderr.isatty():
+        yield from items
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    return Progress(*columns, console=console, transient=True, redirect_stdout=False, disable=hidden)
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
+        yield from progress.track(items, total, description="Inspecting")

@@ -1,17 +1,18 @@
 """Results on disk. Nothing that is already there is ever overwritten."""
 
+import os
 import re
-from collections.abc import Callable, Iterable, Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from itertools import count
 from pathlib import Path, PurePath
 
 from parcelscope.photo import Photo, PhotoError
 from parcelscope.record import Decision, Inspection, record_json
 from parcelscope.report.overlay import annotate, as_jpeg, label_map
-from parcelscope.report.pages import IndexEntry, index_page, report_page
+from parcelscope.report.pages import Index, IndexEntry, index_page, report_page
 
 RECORD, REPORT, PDF = "record.json", "report.html", "report.pdf"
 
@@ -47,23 +48,28 @@ class ResultsFolder:
             (folder / PDF).write_bytes(pdf_report(inspection, readable, decision, self.notice))
         return IndexEntry.of(inspection, folder.name, next((name for name in pictures if pictures[name]), None))
 
-    def write_index(self, entries: Iterable[IndexEntry]) -> Path:
-        index = self._claim("index", ".html", partial(Path.touch, exist_ok=False))
-        with index.open("w", encoding="utf-8") as page:
-            page.writelines(index_page(entries, self.notice))
-        return index
+    def write_index(self, index: Index) -> Path:
+        path = self._claim("index", ".html", partial(Path.touch, exist_ok=False))
+        with path.open("w", encoding="utf-8") as page:
+            page.writelines(index_page(index, self.notice))
+        return path
 
     def _claim(self, stem: str, suffix: str, create: Callable[[Path], None]) -> Path:
-        """Create the first free one of `stem`, `stem-2`, ... Creating is the test, so two runs cannot collide."""
-        numbers = count(2)
+        """Create a free one of `stem`, `stem-2`, ... Creating is the test, so two runs cannot collide."""
+
+        def numbered(number: int) -> Path:
+            return self.path / f"{stem}-{number}{suffix}"
+
         path = self.path / f"{stem}{suffix}"
         while True:
             with suppress(FileExistsError):
                 create(path)
                 return path
-            path = self.path / f"{stem}-{next(numbers)}{suffix}"
+            # By halving: every photo of an archive may be a front.jpg, and counting up would take quadratic time.
+            path = numbered(bisect_left(range(2**30), True, lo=2, key=lambda n: not os.path.lexists(numbered(n))))
 
 
 def is_result(path: Path) -> bool:
-    """Whether `path` is a picture that a `ResultsFolder` wrote, which is no photo to inspect."""
-    return bool(re.fullmatch(r"annotated-\d+\.jpg|labels-\d+\.png", path.name)) and path.with_name(RECORD).exists()
+    """Whether `path` is a picture or a PDF that a `ResultsFolder` wrote, which is no photo to inspect."""
+    ours = path.name == PDF or re.fullmatch(r"annotated-\d+\.jpg|labels-\d+\.png", path.name)
+    return bool(ours) and path.with_name(RECORD).exists()

@@ -1,5 +1,6 @@
 """HTML pages, from fixed templates. They run no script and fetch nothing from a network."""
 
+import heapq
 from base64 import b64encode
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,6 +12,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from parcelscope.record import BY_CAUTION, Action, Inspection
 from parcelscope.report import links, tables, wording
 from parcelscope.report.facts import Facts
+
+INDEX_ROWS = 5_000  # more is of no use to a reader, and would grow with the folder
 
 _PAGES = Environment(
     loader=PackageLoader("parcelscope.report"),
@@ -49,6 +52,24 @@ class IndexEntry:
         return BY_CAUTION.index(self.action), 1 if self.p_severe is None else self.p_severe
 
 
+class Index:
+    """The worst `INDEX_ROWS` inspections of a run, and the totals of all."""
+
+    def __init__(self, entries: Iterable[IndexEntry] = ()) -> None:
+        self.totals = Counter[Action]()
+        self._heap: list[tuple[tuple[int, float], int, IndexEntry]] = []
+        for entry in entries:
+            self.add(entry)
+
+    def add(self, entry: IndexEntry) -> None:
+        self.totals[entry.action] += 1
+        push = heapq.heappush if len(self._heap) < INDEX_ROWS else heapq.heappushpop
+        push(self._heap, (entry.urgency, -self.totals.total(), entry))  # among equals, the earlier comes first
+
+    def worst(self) -> list[IndexEntry]:
+        return [entry for *_, entry in sorted(self._heap, reverse=True)]
+
+
 def report_page(inspection: Inspection, pictures: Sequence[bytes | None], notice: str | None = None) -> str:
     """A self-contained report. `pictures` has each photo's annotated JPEG, or None for a refused one."""
     embedded = [picture and b64encode(picture).decode() for picture in pictures]
@@ -56,8 +77,6 @@ def report_page(inspection: Inspection, pictures: Sequence[bytes | None], notice
     return _PAGES.get_template("report.html").render(inspection=inspection, views=views, notice=notice)
 
 
-def index_page(entries: Iterable[IndexEntry], notice: str | None = None) -> Iterator[str]:
+def index_page(index: Index, notice: str | None = None) -> Iterator[str]:
     """A list of inspections, the worst first, in pieces to write as they come."""
-    ordered = sorted(entries, key=lambda entry: entry.urgency, reverse=True)
-    totals = Counter(entry.action for entry in ordered)
-    return _PAGES.get_template("index.html").generate(entries=ordered, totals=totals, notice=notice)
+    return _PAGES.get_template("index.html").generate(entries=index.worst(), totals=index.totals, notice=notice)
