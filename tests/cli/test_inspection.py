@@ -151,12 +151,25 @@ def test_the_policy_is_applied():
         (["in", "--p-severe", "0.2", "--source", "scale"], "--one-scan"),
         (["model"], "no photos found"),
         (["in", "--pdf"], "--pdf needs --out"),
+        (["in", "--format", "parquet"], "need --ray"),
+        (["in", "--out", "s3://dock/results"], "need --ray"),
+        (["in", "--ray", "local"], "and --out"),
+        (["in", "--ray", "local", "--out", "out", "--one-scan"], "takes only"),
     ],
 )
 def test_wrong_calls(arguments, cause):
     result = run("inspect", *arguments)
     assert (result.exit_code, result.stdout) == (2, "")
     assert cause in result.stderr
+
+
+def test_a_missing_extra_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "ray", None)
+    for module in ("parcelscope.cli.archives", "parcelscope.archive.cluster"):
+        monkeypatch.delitem(sys.modules, module, raising=False)
+    result = run("inspect", "in", "--ray", "local", "--out", "out")
+    assert result.exit_code == 2
+    assert 'pip install ".[ray]"' in result.stderr
 
 
 def test_the_demo_says_that_its_pictures_are_renders(monkeypatch):

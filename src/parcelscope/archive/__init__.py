@@ -1,0 +1,1 @@
+"""An archive of photos, inspected on a Ray cluster. docs/archives.md is the manual."""

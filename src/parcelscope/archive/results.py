@@ -1,0 +1,108 @@
+"""A run's results, in numbered parts. They are its only state: a photo is done when its record is in a part.
+
+One process writes, and a part appears whole or not at all, so no photo is in two. A second run on the same results
+claims the same number as the first, and one of them stops.
+"""
+
+import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Self
+
+from parcelscope import __version__
+from parcelscope.archive.formats import FORMATS, FormatName
+from parcelscope.archive.places import ArchiveError, Place
+from parcelscope.pipeline import Inspector
+from parcelscope.record import Frozen, Inspection
+
+MANIFEST = "_run.json"  # readers of a Parquet folder pass over names that start with an underscore or a dot
+PART_RECORDS, PART_SECONDS = 2_000, 60  # the most that a killed run has to do again
+
+
+class Manifest(Frozen):
+    """What must be the same on every worker, and when a run resumes."""
+
+    photos: str
+    format: FormatName
+    parcelscope: str
+    model: str
+    calibration: str | None
+    policy: str
+
+    @classmethod
+    def of(cls, inspector: Inspector, photos: str, format: FormatName) -> Self:
+        return cls(
+            photos=photos,
+            format=format,
+            parcelscope=__version__,
+            model=inspector.model.version,
+            calibration=inspector.calibration.version if inspector.calibration else None,
+            policy=inspector.policy.version,
+        )
+
+    def differences(self, other: Self) -> str:
+        """Such as "model a1, not b2". Empty if there are none."""
+        pairs = zip(self, other, strict=True)
+        return "; ".join(f"{name} {ours}, not {theirs}" for (name, ours), (_, theirs) in pairs if ours != theirs)
+
+
+class Results:
+    """A new or empty place, or one that the same run has written to. Use `with`, which writes the last part."""
+
+    def __init__(self, place: Place, manifest: Manifest) -> None:
+        self._place, self._format, self._suffix = place, FORMATS[manifest.format], manifest.format
+        names = [name for name in place.names() if not name.startswith(".")]
+        if not names:
+            self._create(MANIFEST, manifest.model_dump_json(indent=2).encode())
+        elif MANIFEST not in names:
+            raise ArchiveError(f"{place.url} holds other files. Give --out a new or empty place")
+        else:
+            with self._reading(MANIFEST) as data:
+                earlier = Manifest.model_validate_json(data)
+            if differences := earlier.differences(manifest):
+                raise ArchiveError(f"{place.url} holds a run with {differences}. Give --out a new place")
+        parts = filter(None, (re.fullmatch(rf"part-(\d+)\.{self._suffix}", name) for name in names))
+        self._parts = {int(part[1]): part[0] for part in parts}
+        self._waiting: list[Inspection] = []
+        self._written_at = time.monotonic()
+
+    def done(self) -> set[str]:
+        """The names of the photos that have a record."""
+        names: set[str] = set()
+        for part in self._parts.values():
+            with self._reading(part) as data:
+                names.update(self._format.names(data))
+        return names
+
+    def add(self, record: Inspection) -> None:
+        self._waiting.append(record)
+        if len(self._waiting) >= PART_RECORDS or time.monotonic() - self._written_at > PART_SECONDS:
+            self._write()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._write()
+
+    def _write(self) -> None:
+        records, self._waiting = self._waiting, []  # first, so that an interrupted write is not made twice
+        if records:
+            number = max(self._parts, default=0) + 1
+            self._create(name := f"part-{number:06}.{self._suffix}", self._format.write(records))
+            self._parts[number], self._written_at = name, time.monotonic()
+
+    def _create(self, name: str, data: bytes) -> None:
+        try:
+            self._place.create(name, data)
+        except FileExistsError as error:
+            raise ArchiveError(f"another run is writing to {self._place.url}") from error
+
+    @contextmanager
+    def _reading(self, name: str) -> Iterator[bytes]:
+        try:
+            yield self._place.get(name)
+        except (ValueError, LookupError) as error:
+            remedy = "Give --out a new place" if name == MANIFEST else "Remove it, and its photos are inspected again"
+            raise ArchiveError(f"{self._place.url}/{name} is damaged. {remedy}") from error
