@@ -1,12 +1,16 @@
-"""Folders of JPEGs of a set size, made from labelled real photos. Run in a process of its own: it takes much memory.
+"""A folder of JPEGs of a set size, made from labelled real photos of one parcel.
 
-python benchmarks/photos.py PHOTOS OUT MEGAPIXELS COUNT [--parcels MIN MAX] [--originals DIR]
+    python benchmarks/photos.py PHOTOS OUT MEGAPIXELS COUNT [--parcels N] [--originals DIR]
+
+It is a program of its own because it takes much memory, which a benchmark's children would seem to have used.
 """
 
 import argparse
 import json
 import shutil
-from itertools import chain, cycle, islice, zip_longest
+from collections.abc import Sequence
+from itertools import chain, cycle, islice
+from math import ceil, prod
 from pathlib import Path
 
 import numpy as np
@@ -14,29 +18,35 @@ from PIL import Image, ImageOps
 
 NOISE, QUALITY = 3.5, 88  # 12 megapixels then take 2 to 3 MB, as a phone's do
 NEAR = 0.05
+TILE = (640, 480)
 
 
-def chosen(photos: Path, parcels: range) -> list[Path]:
-    """Those with that many parcels, an intact one and another in turn, so that any few have both kinds."""
-    labels = json.loads((photos / "labels.json").read_text())
-    intact, others = [], []
-    for label in sorted(labels, key=lambda label: label["condition"] == "unknown"):
-        if len(label.get("parcels") or ()) in parcels:
+def of_one_parcel(photos: Path) -> list[Path]:
+    """A damaged one and an intact one in turn, so that any few have both kinds."""
+    damaged, intact = [], []
+    for label in json.loads((photos / "labels.json").read_text()):
+        if len(label.get("parcels") or ()) == 1 and label["condition"] != "unknown":
             path = photos / label["set"] / "images" / label["name"]
-            (intact if label["condition"] == "intact" else others).append(path)
-    return [path for path in chain(*zip_longest(others, intact)) if path]
+            (intact if label["condition"] == "intact" else damaged).append(path)
+    return list(chain(*zip(damaged, intact, strict=False)))
 
 
-def megapixels_of(path: Path) -> float:
-    with Image.open(path) as image:
-        return image.width * image.height / 1e6
-
-
-def resized(path: Path, megapixels: float, noise: np.random.Generator) -> Image.Image:
-    """An enlargement is too smooth to cost what a photo does to decode, so it gets a sensor's noise."""
-    scale = (megapixels / megapixels_of(path)) ** 0.5
+def upright(path: Path) -> Image.Image:
     with Image.open(path) as stored:
-        image = ImageOps.scale(ImageOps.exif_transpose(stored).convert("RGB"), scale)
+        return ImageOps.exif_transpose(stored).convert("RGB")
+
+
+def tiled(images: Sequence[Image.Image]) -> Image.Image:
+    across = ceil(len(images) ** 0.5)
+    sheet = Image.new("RGB", (across * TILE[0], ceil(len(images) / across) * TILE[1]))
+    for number, image in enumerate(images):
+        sheet.paste(ImageOps.pad(image, TILE, color="grey"), (number % across * TILE[0], number // across * TILE[1]))
+    return sheet
+
+
+def resized(image: Image.Image, pixels: float, noise: np.random.Generator) -> Image.Image:
+    """An enlargement is too smooth to cost what a photo does to decode, so it gets a sensor's noise."""
+    image = ImageOps.scale(image, scale := (pixels / prod(image.size)) ** 0.5)
     if scale <= 1:
         return image
     grain = (NOISE * noise.standard_normal((image.height, image.width, 1), np.float32)).round().astype(np.int16)
@@ -49,22 +59,22 @@ def main() -> None:
     parser.add_argument("out", type=Path)
     parser.add_argument("megapixels", type=float)
     parser.add_argument("count", type=int)
-    parser.add_argument("--parcels", type=int, nargs=2, default=(1, 1))
+    parser.add_argument("--parcels", type=int, default=1, help="this many photos are tiled into each")
     parser.add_argument("--originals", type=Path, help="its JPEGs of about this size are used as they are")
     options = parser.parse_args()
-    sources = chosen(options.photos, range(options.parcels[0], options.parcels[1] + 1))
-    if not sources:
-        parser.error(f"no photo of {options.photos} has {options.parcels[0]} to {options.parcels[1]} parcels")
+    if not (paths := of_one_parcel(options.photos)):
+        parser.error(f"{options.photos} needs damaged and intact photos of one parcel")
+    pixels, sources, noise = options.megapixels * 1e6, map(upright, cycle(paths)), np.random.default_rng(0)
     offered = sorted(options.originals.glob("*.jpg")) if options.originals else []
-    originals = [path for path in offered if abs(megapixels_of(path) / options.megapixels - 1) < NEAR]
+    originals = [path for path in offered if abs(prod(upright(path).size) / pixels - 1) < NEAR]
 
     (draft := options.out.with_name(f"{options.out.name}.draft")).mkdir(parents=True, exist_ok=True)
-    noise = np.random.default_rng(0)
-    for number, path in enumerate(islice(chain(originals, cycle(sources)), options.count)):
-        if path in originals:
-            shutil.copyfile(path, draft / f"{number:04}.jpg")
+    for number in range(options.count):
+        if number < len(originals):
+            shutil.copyfile(originals[number], draft / f"{number:04}.jpg")
         else:
-            resized(path, options.megapixels, noise).save(draft / f"{number:04}.jpg", quality=QUALITY)
+            image = tiled(list(islice(sources, options.parcels))) if options.parcels > 1 else next(sources)
+            resized(image, pixels, noise).save(draft / f"{number:04}.jpg", quality=QUALITY)
     draft.rename(options.out)
 
 

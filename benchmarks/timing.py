@@ -68,18 +68,13 @@ def loaded(command: Command) -> Iterator[Callable[[Path], Turn]]:
 
 
 def jpeg_folder(
-    photos: Path,
-    work: Path,
-    megapixels: float,
-    count: int,
-    parcels: Sequence[int] = (1, 1),
-    originals: Path | None = None,
+    photos: Path, work: Path, megapixels: float, count: int, parcels: int = 1, originals: Path | None = None
 ) -> Path:
     """A folder that photos.py makes in `work`, once."""
-    folder = work / f"{count}x{megapixels}mp-{parcels[0]}-{parcels[1]}{'-originals' if originals else ''}"
+    folder = work / f"{count}x{megapixels}mp-{parcels}{'-originals' if originals else ''}"
     if not folder.exists():
         maker = [sys.executable, Path(__file__).with_name("photos.py"), photos, folder, str(megapixels), str(count)]
-        whole_process([*maker, "--parcels", *map(str, parcels), *(["--originals", originals] if originals else [])])
+        whole_process([*maker, f"--parcels={parcels}", *(["--originals", originals] if originals else [])])
     return folder
 
 
