@@ -3,6 +3,7 @@
 Public names load on first use, so that importing the package, and `parcelscope --help`, cost nothing.
 """
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,9 @@ if TYPE_CHECKING:
     from parcelscope.geometry import Box, Mask, box_iou, mask_scores, nms
     from parcelscope.pipeline import Inspector, inspect
     from parcelscope.record import Inspection
+
+# ONNX Runtime reports to its maker unless this is set before it is imported. A station tells no one.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 __version__ = "0.1.0"
 

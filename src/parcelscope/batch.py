@@ -9,6 +9,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 WORKERS = 3  # decoders and ONNX Runtime release the GIL, so one photo is decoded while another is in the network
+BATCH_WORKERS = 32  # each has one look in a batch
 
 
 def map_in_order(work: Callable[[Item], Result], items: Iterable[Item], workers: int = WORKERS) -> Iterator[Result]:

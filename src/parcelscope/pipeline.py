@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
-from typing import Protocol, Self
+from typing import Literal, Protocol, Self
 
 from parcelscope import __version__
 from parcelscope.decision import Assessor, Calibration, Policy, SuppliedProbability, recommend
@@ -35,12 +35,12 @@ class Inspector:
     policy: Policy = field(default_factory=Policy)
 
     @classmethod
-    def load(cls, model: Location = None, policy: Location = None) -> Self:
+    def load(cls, model: Location = None, policy: Location = None, device: Literal["cpu", "cuda"] = "cpu") -> Self:
         """From a model folder and a policy file; None is the shipped one. Raises `ModelError` or `SettingsError`."""
         from parcelscope.perception import Model  # ONNX Runtime is only paid for when a model is loaded
 
         rules = Policy.load(policy)  # first, so that a mistake in it is not found after a download
-        loaded = Model.load(None if model is None else Path(model))
+        loaded = Model.load(None if model is None else Path(model), device)
         return cls(loaded, Calibration.load(loaded.folder), rules)
 
     def inspect(self, *photos: PhotoSource | PhotoError, supplied: SuppliedProbability | None = None) -> Inspection:

@@ -18,7 +18,7 @@ from parcelscope.report import pages
 
 class Loadable(ByColour):
     @classmethod
-    def load(cls, folder=None):
+    def load(cls, folder=None, device="cpu"):
         if folder:
             raise perception.ModelError(f"{folder} is not a model folder")
         return cls(Path("model"))

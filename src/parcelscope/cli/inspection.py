@@ -19,6 +19,7 @@ app = typer.Typer()
 SAMPLES = Path(__file__).parents[1] / "samples"
 SAMPLES_NOTICE = "These sample pictures are the project's own renders, not photos of real parcels."
 
+Device = Literal["cpu", "cuda"]
 ModelOption = Annotated[Path | None, typer.Option(metavar="DIR", help="A model folder, in place of the shipped model.")]
 PolicyOption = Annotated[Path | None, typer.Option(metavar="FILE", help="A policy, in place of the example.")]
 
@@ -33,6 +34,7 @@ def inspect(
     one_scan: Annotated[bool, typer.Option("--one-scan", help="The photos are views of one scan: one record.")] = False,
     model: ModelOption = None,
     policy: PolicyOption = None,
+    device: Annotated[Device, typer.Option(help="Where the model runs.")] = "cpu",
     detector: DetectorOption = None,
     detector_class: ClassOption = None,
     p_severe: Annotated[
@@ -52,7 +54,7 @@ def inspect(
     from parcelscope.pipeline import Inspector
 
     if ray is not None:
-        if json or pdf or one_scan or detector or detector_class or p_severe is not None or source:
+        if json or pdf or one_scan or device != "cpu" or detector or detector_class or p_severe is not None or source:
             fail("--ray writes a record a photo to --out, and takes only --format, --model and --policy besides")
         if len(paths) > 1 or not out:
             fail("--ray needs one folder or s3:// prefix, and --out")
@@ -73,9 +75,11 @@ def inspect(
         if len(photos) > 1 and not one_scan:
             fail("--p-severe is about one scan: give one photo, or add --one-scan")
         supplied = SuppliedProbability(p_severe=p_severe, source=source)
-    inspector = with_detector(load_inspector(model, policy), detector, detector_class)
+    inspector = with_detector(load_inspector(model, policy, device), detector, detector_class)
     folder = Path(out) if out else None
-    Run(inspector, json=json, out=folder, supplied=supplied, pdf=pdf, one_scan=one_scan).inspect(photos)
+    Run(
+        inspector, json=json, out=folder, supplied=supplied, pdf=pdf, one_scan=one_scan, batched=device == "cuda"
+    ).inspect(photos)
 
 
 @app.command()
@@ -98,13 +102,13 @@ def demo(
     Run(inspector, out=out, notice=SAMPLES_NOTICE).inspect(list_photos(sorted(SAMPLES.glob("*.jpg"))))
 
 
-def load_inspector(model: Path | None, policy: Path | None) -> Inspector:
+def load_inspector(model: Path | None, policy: Path | None, device: Device = "cpu") -> Inspector:
     """Load, or stop with the cause."""
     from parcelscope.decision import SettingsError
     from parcelscope.perception import ModelError
     from parcelscope.pipeline import Inspector
 
     try:
-        return Inspector.load(model, policy)
+        return Inspector.load(model, policy, device)
     except (ModelError, SettingsError) as error:
         fail(str(error))

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 import typer
 
-from parcelscope.batch import map_in_order
+from parcelscope.batch import BATCH_WORKERS, WORKERS, map_in_order
 from parcelscope.cli import table
 from parcelscope.cli.messages import fail, printable, say
 from parcelscope.decision import SuppliedProbability
@@ -57,6 +57,7 @@ class Run:
     notice: str | None = None
     pdf: bool = False
     one_scan: bool = False
+    batched: bool = False
 
     def inspect(self, photos: Listing) -> None:
         """Show each result as it comes, in flat memory. Exits with status 1 if any file was refused."""
@@ -78,7 +79,7 @@ class Run:
         if not self.json:
             typer.echo(table.heading(name_width))
         actions, index, refused = Counter[Action](), Index(), 0
-        results = map_in_order(self._one, scans)
+        results = map_in_order(self._one, scans, BATCH_WORKERS if self.batched else WORKERS)
         # Results that scroll past on the terminal are their own progress.
         for inspection, entry in results if sys.stdout.isatty() else with_progress(results, total):
             typer.echo(inspection.model_dump_json().encode() if self.json else table.row(inspection, name_width))

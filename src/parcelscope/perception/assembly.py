@@ -31,6 +31,8 @@ def assemble(source: Path, backbone: Path, folder: Path, *, quantised: bool) -> 
         draft = Path(scratch, "network")
         options = onnxruntime.SessionOptions()  # basic optimisation folds the constants, and suits any processor
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+        if quantised:
+            options.add_free_dimension_override_by_name("batch", 1)
         options.optimized_model_filepath = str(draft)
         onnxruntime.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
         if quantised:

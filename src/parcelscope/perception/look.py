@@ -101,6 +101,13 @@ class Find:
     def mask(self) -> Mask:
         return Mask.from_polygons(self.outlines, self.look.photo.width, self.look.photo.height)
 
+    @property
+    def sides_cut(self) -> int:
+        """How many edges of its look it touches, not counting those that are the photo's own."""
+        window, frame = self.look.window, self.look.photo.box
+        sides = zip(self.box, window, frame, (window.width, window.height) * 2, strict=True)
+        return sum(abs(own - edge) < 0.015 * length and abs(edge - end) > 1 for own, edge, end, length in sides)
+
     @cached_property
     def severity(self) -> float:
         return float(np.log(self._mean(np.exp(POOLING * self.look.outputs.severity.astype(float)))) / POOLING)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Self, get_args
 
 import numpy as np
 
@@ -12,8 +12,8 @@ from parcelscope.geometry import Box, Mask
 from parcelscope.perception.damage import regions
 from parcelscope.perception.files import SHIPPED, ModelFolder
 from parcelscope.perception.look import sigmoid
-from parcelscope.perception.network import Array, Network
-from parcelscope.perception.outputs import Outputs
+from parcelscope.perception.network import Array, BatchedNetwork, CpuNetwork, Device
+from parcelscope.perception.outputs import SIDE, Outputs
 from parcelscope.perception.quality import NOT_CLOSE, parcel_doubts, photo_doubts
 from parcelscope.perception.search import Search, Seen
 from parcelscope.perception.thresholds import Thresholds
@@ -30,10 +30,14 @@ class Model:
     folder: Path
 
     @classmethod
-    def load(cls, folder: Path | None = None) -> Self:
+    def load(cls, folder: Path | None = None, device: Device = "cpu") -> Self:
         """The model in `folder`, or the shipped one. Raises `ModelError`."""
+        if device not in get_args(Device):
+            raise ValueError(f"the device is cpu or cuda, not {device!r}")
         files = ModelFolder.read(folder or SHIPPED)
-        return cls(Network(files), files.thresholds, files.version, files.path)
+        return cls(
+            (CpuNetwork if device == "cpu" else BatchedNetwork)(files), files.thresholds, files.version, files.path
+        )
 
     def perceive(self, photo: Photo) -> Perception:
         """Find the parcels, best first, and their damage."""
@@ -54,7 +58,8 @@ class Model:
             else:  # what the model cannot make out still counts, so that it rules out release
                 mask = Mask.from_polygons([box.corners], photo.width, photo.height)
                 parcels.append(Sighting(box, score, mask, 0.5, doubts=(NOT_CLOSE,)))
-        return Perception(tuple(parcels), (), search.transforms)
+        doubts = () if parcels else photo_doubts(photo.view(photo.box, SIDE, SIDE).pixels, [], self.thresholds)
+        return Perception(tuple(parcels), tuple(doubts), search.transforms)
 
     def _sighting(self, seen: Seen) -> Sighting:
         box = seen.mask.box

@@ -1,23 +1,72 @@
 """The network in ONNX Runtime."""
 
-from typing import Any
+import os
+import threading
+from collections import deque
+from concurrent.futures import Future
+from typing import Any, Literal
 
+import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
-from parcelscope.perception.files import ModelFolder
+from parcelscope.perception.files import ModelError, ModelFolder
 from parcelscope.perception.outputs import Outputs
 
 Array = NDArray[Any]
+Device = Literal["cpu", "cuda"]
+
+CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
+LARGEST_BATCH = 32
 
 
-class Network:
+def _run(session: onnxruntime.InferenceSession, looks: Array) -> list[Outputs[Array]]:
+    return list(map(Outputs._make, zip(*session.run(Outputs._fields, {"look": looks}), strict=True)))
+
+
+class CpuNetwork:
+    """Quantised, a look at a time. Batches gain nothing on a CPU; several threads may each run a look."""
+
     def __init__(self, folder: ModelFolder) -> None:
         options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS") or 0)  # which Ray sets for each worker
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        path = folder.runnable(quantised=True)
-        self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+        self._session = onnxruntime.InferenceSession(folder.runnable(quantised=True), options, providers=[CPU])
 
     def __call__(self, pixels: Array) -> Outputs[Array]:
         """From one look's (SIDE, SIDE, 3) RGB bytes."""
-        return Outputs(*(batch[0] for batch in self._session.run(Outputs._fields, {"look": pixels[None]})))
+        return _run(self._session, pixels[None])[0]
+
+
+class BatchedNetwork:
+    """In float32. The looks that threads bring while one batch runs make up the next, so none waits for a full one."""
+
+    def __init__(self, folder: ModelFolder, provider: str = CUDA) -> None:
+        absent = "there is no GPU to run on: it takes an NVIDIA GPU, and onnxruntime-gpu in place of onnxruntime"
+        if provider not in onnxruntime.get_available_providers():
+            raise ModelError(absent)
+        self._session = onnxruntime.InferenceSession(folder.runnable(quantised=False), providers=[provider])
+        if provider not in self._session.get_providers():  # ONNX Runtime falls back to the CPU with only a warning
+            raise ModelError(absent)
+        self._session.disable_fallback()
+        self._waiting: deque[tuple[Array, Future[Outputs[Array]]]] = deque()
+        self._turn = threading.Lock()
+
+    def __call__(self, pixels: Array) -> Outputs[Array]:
+        self._waiting.append((pixels, mine := Future[Outputs[Array]]()))
+        while not mine.done():
+            with self._turn:
+                if not mine.done():
+                    self._run_next()
+        return mine.result()
+
+    def _run_next(self) -> None:
+        batch = [self._waiting.popleft() for _ in range(min(len(self._waiting), LARGEST_BATCH))]
+        try:
+            results = _run(self._session, np.stack([pixels for pixels, _ in batch]))
+        except BaseException as error:  # each caller hears of it, and none waits for ever
+            for _, future in batch:
+                future.set_exception(error)
+        else:
+            for (_, future), outputs in zip(batch, results, strict=True):
+                future.set_result(outputs)

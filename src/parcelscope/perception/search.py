@@ -42,6 +42,10 @@ class Search:
     thresholds: Thresholds
     looks: list[Look] = field(default_factory=list)
 
+    @property
+    def transforms(self) -> tuple[Transform, ...]:
+        return tuple(look.view.transform for look in self.looks)
+
     def look(self, window: Box) -> Look:
         view = self.photo.view(window, SIDE, SIDE)
         self.looks.append(Look(self.photo, window, view, self.network(view.pixels), self.thresholds.candidate))
@@ -51,26 +55,39 @@ class Search:
         """Best first."""
         waiting = sorted(self._survey(self.photo.box, depth=0), key=lambda find: -find.score)
         handled: list[Find] = []
-        parcels = []
-        while waiting:
-            if any(_same(waiting[0], other) for other in handled):
-                del waiting[0]
-                continue
-            find, before = waiting.pop(0), len(self.looks)
-            parcels.append(seen := self._confirm(find))
-            handled += [find, seen.find]
-            for look in self.looks[before:]:  # from close up, what seemed one parcel may be two
-                waiting += [
-                    other
-                    for other in look.finds
-                    if other is not seen.find and other.score >= self.thresholds.parcel and not self._cut_off(other)
-                ]
-        kept = _share_out([seen for seen in parcels if seen.score >= self.thresholds.parcel])
-        return [self._scrutinise(seen) for seen in kept]
+        parcels: list[Seen] = []
+        for find in waiting:
+            if not any(_same(find, other) for other in handled) and not any(_part_of(find, seen) for seen in parcels):
+                before = len(self.looks)
+                parcels.append(seen := self._confirm(find))
+                handled += [find, seen.find]
+                # From close up, what seemed one parcel may be two.
+                others = (other for look in self.looks[before:][-1:] for other in look.finds if other is not seen.find)
+                waiting += [other for other in others if other.score >= self.thresholds.parcel and not other.sides_cut]
+        # Beside a plain parcel, a much weaker find is clutter; but if it may be damaged, a person should see it.
+        weak = self.thresholds.weak * max((seen.score for seen in parcels), default=0)
+        kept = [seen for seen in parcels if seen.score >= max(self.thresholds.parcel, weak * (seen.severity < 0))]
+        return [self._scrutinise(seen) for seen in _share_out(kept)]
 
-    @property
-    def transforms(self) -> tuple[Transform, ...]:
-        return tuple(look.view.transform for look in self.looks)
+    def closer(self, box: Box) -> Find | None:
+        """The parcel at `box`, in a look of its own."""
+        finds = self._finds_around(box)
+        pieces = [find for find in finds if find.score >= self.thresholds.clear and _inside(find.box, box) > 0.8]
+        if len(pieces) > 1:  # two cartons, or the flaps of one: a look that is centred on them tells best
+            both = Box.around(np.concatenate([piece.box.corners for piece in pieces]))
+            finds = finds if box_iou(both, box) > 0.8 else self._finds_around(both)
+        best = max(finds, key=lambda find: box_iou(box, find.box), default=None)
+        return best if best and box_iou(box, best.box) >= 0.3 else None
+
+    def _finds_around(self, box: Box) -> list[Find]:
+        if len(self.looks) >= MOST_LOOKS:
+            return []
+        size, frame = np.array([box.width, box.height]), np.array([self.photo.width, self.photo.height])
+        context = 1.1 if box.area > 0.4 * self.photo.box.area else CONTEXT
+        size = np.minimum(np.maximum(np.sqrt(size * size.max()) * context, 32), frame)
+        corner = np.clip(box.corners.mean(0) - size / 2, 0, frame - size)
+        # What runs off two sides of its own close-up is part of something larger: a label, a face or the belt.
+        return [find for find in self.look(Box(*corner, *(corner + size))).finds if find.sides_cut < 2]
 
     def _survey(self, window: Box, depth: int) -> list[Find]:
         """Finds in a window and, where it is crowded or shows little, in its tiles."""
@@ -80,48 +97,28 @@ class Search:
         unsettled = depth == 0 and (max(likely, default=0) < 4 * SMALL or len(likely) >= CROWD)
         if (crowded or unsettled) and depth < 3 and max(window.width, window.height) > 1.5 * SIDE:
             for tile in _tiles(window):
-                finds += [find for find in self._survey(tile, depth + 1) if not self._cut_off(find)]
+                finds += [find for find in self._survey(tile, depth + 1) if not find.sides_cut]
         return finds
-
-    def _cut_off(self, find: Find) -> bool:
-        """Whether the find touches an edge of its look that is not the photo's edge."""
-        window = find.look.window
-        touches = np.abs(find.box.corners - window.corners) < 0.015 * np.array([window.width, window.height])
-        return bool((touches & (np.abs(window.corners - self.photo.box.corners) > 1)).any())
 
     def _confirm(self, find: Find) -> Seen:
         low, high = self.thresholds.borderline
         large = find.box.area >= LARGE * find.look.window.area
-        sure = find.score >= self.thresholds.clear and not low < find.severity < high
-        if large and sure:
-            return Seen(find, find.mask, find.score, find.severity, large)
-        again = self.closer(find.box)
-        if again is None:  # it stays, as a parcel that could not be judged, unless the first look was unsure too
-            return Seen(
-                find, find.mask, find.score * (1 if len(self.looks) >= MOST_LOOKS else 0.6), find.severity, False
-            )
+        if large and find.score >= self.thresholds.clear and not low < find.severity < high:
+            return Seen(find, find.mask, find.score, find.severity, close=True)
+        if (again := self.closer(find.box)) is None:
+            # Out of looks, it stands as a parcel that could not be judged. Looked for and not found, it is less sure.
+            score = find.score * (1 if len(self.looks) >= MOST_LOOKS else 0.85)
+            return Seen(find, find.mask, score, find.severity, close=large)
         severity = (find.severity + again.severity) / 2 if large else again.severity
-        return Seen(again, again.mask, (find.score + 2 * again.score) / 3, severity, close=True)
+        return Seen(again, again.mask, (find.score + again.score) / 2, severity, close=True)
 
     def _scrutinise(self, seen: Seen) -> Seen:
-        """Where a parcel seems damaged but not plainly so, the cause is often a cut or a stain too fine for one look."""
+        """Where a parcel seems damaged but not plainly so, the cause is often too fine for one look."""
         low, high = self.thresholds.subtle
         box = seen.find.box
         if low < seen.severity < high and box.area >= (3 * SIDE) ** 2 and len(self.looks) < MOST_LOOKS:
             return replace(seen, details=tuple(map(self.look, _tiles(box))))
         return seen
-
-    def closer(self, box: Box) -> Find | None:
-        """The parcel at `box`, in a look of its own."""
-        if len(self.looks) >= MOST_LOOKS:
-            return None
-        size, frame = np.array([box.width, box.height]), np.array([self.photo.width, self.photo.height])
-        context = 1.1 if box.area > 0.4 * self.photo.box.area else CONTEXT
-        size = np.minimum(np.maximum(np.sqrt(size * size.max()) * context, 32), frame)
-        corner = np.clip(box.corners.mean(0) - size / 2, 0, frame - size)
-        finds = self.look(Box(*corner, *(corner + size))).finds
-        best = max(finds, key=lambda find: box_iou(box, find.box), default=None)
-        return best if best and box_iou(box, best.box) >= 0.3 else None
 
 
 def _tiles(window: Box) -> Iterator[Box]:
@@ -135,9 +132,22 @@ def _tiles(window: Box) -> Iterator[Box]:
         yield Box(*corner, *(corner + tile))
 
 
+def _inside(part: Box, whole: Box) -> float:
+    return shared.area / part.area if (shared := part & whole) else 0
+
+
 def _same(a: Find, b: Find) -> bool:
     """Whether two looks found one parcel."""
     return a.look is not b.look and a.box & b.box is not None and box_iou(a.box, b.box) > 0.5
+
+
+def _part_of(find: Find, seen: Seen) -> bool:
+    """Whether a find lies on a parcel that is better established."""
+    return (
+        seen.score > find.score
+        and _inside(find.box, seen.find.box) > 0.8
+        and (find.mask - seen.mask).area < 0.3 * find.mask.area
+    )
 
 
 def _share_out(parcels: list[Seen]) -> list[Seen]:

@@ -9,8 +9,9 @@ class Thresholds(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     candidate: float = 0.2  # a find that scores this is worth a second look
-    parcel: float = 0.5  # one that scores this is reported
-    clear: float = 0.65  # one that scores this is surely a parcel
+    parcel: float = 0.55  # one that scores this is reported
+    weak: float = 0.75  # unless it looks sound, and scores under this share of the best
+    clear: float = 0.7  # one that scores this is surely a parcel
 
     borderline: tuple[float, float] = (-1.5, 1.5)  # a severity between these gets a second look
     subtle: tuple[float, float] = (-0.5, 3.5)  # and between these, looks at its parts, if the photo has the pixels

@@ -64,8 +64,9 @@ def export_graph(frozen: backbone.Weights, path: Path) -> None:
     with warnings.catch_warnings(action="ignore"):  # about the exporter's own insides
         program = torch.onnx.export(
             _Weightless(heads).eval(),
-            (torch.zeros(1, SIDE, SIDE, 3, dtype=torch.uint8),),
+            (torch.zeros(2, SIDE, SIDE, 3, dtype=torch.uint8),),
             kwargs={"frozen": frozen, "trained": trained},
+            dynamic_shapes={"look": {0: "batch"}, "frozen": dict.fromkeys(frozen), "trained": dict.fromkeys(trained)},
             input_names=["look", *frozen, *trained],
             output_names=Outputs._fields,
             opset_version=20,

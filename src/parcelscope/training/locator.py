@@ -14,7 +14,7 @@ OCTAVES = (3.0, 6.0, 12.0, 24.0)
 
 def as_map(patches: Tensor) -> Tensor:
     """(batch, patches, channels) to (batch, channels, GRID, GRID)."""
-    return patches.reshape(len(patches), GRID, GRID, -1).permute(0, 3, 1, 2)
+    return patches.reshape(patches.shape[0], GRID, GRID, -1).permute(0, 3, 1, 2)
 
 
 def _conv(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
