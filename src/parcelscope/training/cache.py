@@ -1,7 +1,7 @@
 """Looks and their frozen features, worked out once so that a head trains in minutes."""
 
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 
@@ -11,11 +11,12 @@ from torch import Tensor
 
 from . import backbone
 from .hardware import DEVICE, PRECISION
-from .looks import Look, Pool, draw
+from .looks import Look
 from .synthesis.noise import Array
 
 SHARD = 256
 STEP = backbone.LIMIT / 127
+Draw = Callable[[np.random.Generator], Look]
 
 
 @dataclass(frozen=True)
@@ -43,12 +44,12 @@ def encode(weights: backbone.Weights, pixels: Array) -> Array:
     ).numpy()
 
 
-def fill(folder: Path, pool: Pool, weights: backbone.Weights, count: int, seed: int) -> Iterator[int]:
+def fill(folder: Path, draw: Draw, weights: backbone.Weights, count: int, seed: int) -> Iterator[int]:
     """Make the shards that `folder` lacks of `count` looks. Yields how many looks are done so far."""
     for start in range(0, count, SHARD):
         shard, size = folder / f"{start:07}", min(SHARD, count - start)
         if not shard.exists():
-            looks = [draw(np.random.default_rng([seed, start + index]), pool) for index in range(size)]
+            looks = [draw(np.random.default_rng([seed, start + index])) for index in range(size)]
             arrays = {field.name: np.stack([getattr(look, field.name) for look in looks]) for field in fields(Look)}
             draft = shard.with_suffix(".part")
             shutil.rmtree(draft, ignore_errors=True)

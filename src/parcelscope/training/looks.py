@@ -62,7 +62,7 @@ def draw(rng: Generator, pool: Pool) -> Look:
     before = np.bincount(example.parcels.ravel(), minlength=UNKNOWN)
     if rng.random() < 0.14:
         example = cover(rng, example, _empty(rng, pool).pixels)
-    return _look(replace(example, pixels=photograph(rng, example.pixels)), style, before)
+    return as_look(replace(example, pixels=photograph(rng, example.pixels)), style, before)
 
 
 def _any(rng: Generator, sources: list[Source]) -> Example:
@@ -112,7 +112,8 @@ def _pasted(rng: Generator, pool: Pool, count: int) -> Example:
     return scene
 
 
-def _look(example: Example, style: int, before: Array) -> Look:
+def as_look(example: Example, style: int, before: Array) -> Look:
+    """`before` is each parcel's area before anything was put in front of it."""
     areas = np.bincount(example.parcels.ravel(), minlength=UNKNOWN)
     kept = sorted((number for number in numbers(example) if areas[number] >= 40), key=lambda number: -areas[number])
     renumber = np.full(UNKNOWN + 1, UNKNOWN, np.uint8)  # slivers are neither parcel nor background

@@ -22,7 +22,7 @@ from .export import Heads, export_graph
 from .familiarity import typical_patches
 from .fitting import Schedule, fit
 from .labels import SEVERE, UNKNOWN
-from .looks import STYLES
+from .looks import STYLES, draw
 from .losses import Emphasis
 from .resuming import claim
 from .synthesis.dataset import synthesise
@@ -58,8 +58,8 @@ class Recipe:
         weights, assets = load_file(files.backbone()), corpus.split_assets(data)[0]
         follow("Rendering", self.renders, synthesise(work / "renders", self.renders, seed=self.seed, assets=assets))
         claim(work / "looks", {"renders": self.renders, "looks": self.looks, "seed": self.seed})
-        pool = corpus.pool(work / "renders", data)
-        follow("Caching features", self.looks, fill(work / "looks", pool, weights, self.looks, self.seed))
+        drawing = partial(draw, pool=corpus.pool(work / "renders", data))
+        follow("Caching features", self.looks, fill(work / "looks", drawing, weights, self.looks, self.seed))
 
         torch.manual_seed(self.seed)
         cache, heads = Cache(work / "looks"), Heads()
