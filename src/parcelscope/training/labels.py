@@ -5,7 +5,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from parcelscope.perception.outputs import KINDS
+from parcelscope.evidence import DAMAGE_KINDS
 
 SEVERE = 8
 """A mark code is 0 for sound surface, or 1 + the kind's index, plus this where the damage is severe."""
@@ -22,7 +22,7 @@ class Example:
 
 
 def mark_code(kind: str, *, severe: bool) -> int:
-    return 1 + KINDS.index(kind) + SEVERE * severe
+    return 1 + DAMAGE_KINDS.index(kind) + SEVERE * severe
 
 
 def severity(marks: NDArray[Any]) -> str | None:

@@ -121,7 +121,7 @@ def examining(examiner: Examiner, batch: Batch, emphasis: Emphasis) -> dict[str,
     damage, kinds, severity = examiner(batch.features)
     marks = shares(batch.marks, 2 * SEVERE, 2 * GRID)
     by_kind = marks[..., 1 : 1 + len(KINDS)] + marks[..., 1 + SEVERE : 1 + SEVERE + len(KINDS)]
-    marked, known = by_kind.sum(-1).clamp(max=1), 1 - marks[..., -1]
+    marked, known = marks[..., 1:-1].sum(-1).clamp(max=1), marks[..., :-1].sum(-1)
     on_parcel = 1 - shares(batch.parcels, 2, 2 * GRID)[..., 0]
     # Damage on a parcel a few patches wide cannot be seen; a second look is for that.
     cover = shares(batch.parcels, MOST_PARCELS + 2, GRID)[..., 1:-1]
