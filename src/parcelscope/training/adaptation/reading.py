@@ -1,0 +1,84 @@
+"""From a data set in any format, and in its own words, to what a person has confirmed of each photo."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from parcelscope.datasets import Dataset, DatasetError, ImageInfo, Instance
+from parcelscope.datasets.dataset import LABEL_MAPS
+from parcelscope.datasets.files import blaming
+from parcelscope.datasets.names import class_key
+from parcelscope.evidence import DAMAGE_KINDS
+from parcelscope.perception.files import sha256
+
+from .labelled import DAMAGED, EMPTY, PARCEL, Labelled, Shape
+
+BACKGROUND, UNSTATED = "background", "unknown"
+STATED = ("intact", *DAMAGED)
+CLASSES = (PARCEL, *STATED, *DAMAGE_KINDS, BACKGROUND)
+SYNONYMS = dict.fromkeys(("package", "box", "carton", "mailer"), PARCEL) | {"damage": "other", "undamaged": "intact"}
+
+
+@dataclass(frozen=True)
+class Reading:
+    """`renamed` gives our name for a class or a condition. `complete`: the labels leave nothing out."""
+
+    renamed: Mapping[str, str] = field(default_factory=dict)
+    complete: bool = False
+
+    def photos(self, dataset: Dataset) -> list[Labelled]:
+        """One for each of the data set's images."""
+        with blaming(dataset.source):
+            photos = [self._photo(image, instances) for image, instances in dataset]
+        if dataset.format == LABEL_MAPS:  # they do not tell touching parcels apart
+            photos = [replace(photo, shapes=tuple(photo.damage)) for photo in photos]
+        if not self.complete:
+            return photos
+        # Labels can be complete only in what they label at all: outlines alone never make a parcel sound.
+        kinds = {shape.kind for photo in photos for shape in photo.shapes if shape.confirmed}
+        return [_completed(photo, outlined=PARCEL in kinds, marked=bool(kinds - {PARCEL})) for photo in photos]
+
+    def _photo(self, image: ImageInfo, instances: Sequence[Instance]) -> Labelled:
+        if image.path is None:
+            raise DatasetError(image.name, "is labelled, but the photo was not found")
+        shapes = tuple(shape for instance in instances if (shape := self._shape(instance)))
+        condition = None if _by_model(image.attributes) else self._condition(image.attributes, (*STATED, EMPTY))
+        with blaming(image.path):
+            photo = Labelled(image, image.path, sha256(image.path), shapes, condition)
+        if condition in ("intact", EMPTY) and photo.damaged:
+            raise DatasetError(image.path, f"is labelled {condition}, yet also as damaged")
+        if condition == EMPTY and any(parcel.confirmed for parcel in photo.parcels):
+            raise DatasetError(image.path, "is labelled empty, yet has a parcel")
+        return replace(photo, shapes=()) if condition == EMPTY else photo  # the model's parcels there were false
+
+    def _shape(self, instance: Instance) -> Shape | None:
+        if (name := self._ours("class", instance.label, CLASSES)) == BACKGROUND:
+            return None
+        kind, mask = PARCEL if name in STATED else name, instance.mask if instance.mask and instance.mask.area else None
+        if instance.crowd or instance.score is not None or _by_model(instance.attributes):
+            return Shape(kind, instance.box, mask, confirmed=False)
+        return Shape(kind, instance.box, mask, name if name in STATED else self._condition(instance.attributes, STATED))
+
+    def _condition(self, attributes: Mapping[str, Any], known: Sequence[str]) -> str | None:
+        stated = attributes.get("condition") or attributes.get("severity") or UNSTATED
+        condition = self._ours("condition", str(stated), (*known, UNSTATED))
+        return None if condition == UNSTATED else condition
+
+    def _ours(self, what: str, theirs: str, known: Sequence[str]) -> str:
+        names = SYNONYMS | {class_key(old): class_key(new) for old, new in self.renamed.items()}
+        if (name := names.get(class_key(theirs), class_key(theirs))) not in known:
+            choices = ", ".join(known)
+            raise ValueError(f"the {what} '{theirs}' is none of {choices}. Say which it is with --map '{theirs}=NAME'")
+        return name
+
+
+def _by_model(attributes: Mapping[str, Any]) -> bool:
+    return class_key(str(attributes.get("source"))) == "model"
+
+
+def _completed(photo: Labelled, *, outlined: bool, marked: bool) -> Labelled:
+    if outlined and not photo.shapes and not photo.condition:
+        return replace(photo, condition=EMPTY)
+    if marked and not photo.damage and not photo.condition and not photo.damaged:
+        return replace(photo, condition="intact", complete=True)
+    return replace(photo, complete=marked)
