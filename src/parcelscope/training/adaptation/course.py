@@ -1,0 +1,68 @@
+"""How much each head is taught, and the teaching itself."""
+
+import copy
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from torch import Tensor
+
+from parcelscope.training import backbone
+from parcelscope.training.cache import Batch, Cache, Draw, fill
+from parcelscope.training.fitting import Head, Schedule, fit
+from parcelscope.training.recipe import Follow
+
+from .remembering import blend, rehearsing
+
+MOST_PHOTOS = 400  # more add variety but no work, which bounds time and disk
+
+
+@dataclass(frozen=True)
+class Course:
+    name: str
+    least_looks: int
+    looks_a_photo: int
+    rate: float
+    rehearsed: float  # the share of each batch that is renders
+    kept: float  # the parent's share of the final weights
+    passes: float = 8  # samples trained on, for each of the site's looks
+
+
+LOCATING = Course("locator", least_looks=300, looks_a_photo=14, rate=1e-3, rehearsed=0.25, kept=0.15)
+EXAMINING = Course("examiner", least_looks=150, looks_a_photo=6, rate=3e-4, rehearsed=0.5, kept=0.3)
+
+
+@dataclass(frozen=True)
+class Teacher:
+    """Everything that it makes goes into `work`, and is taken up from there after a stop."""
+
+    work: Path
+    weights: backbone.Weights
+    follow: Follow
+    scale: float
+    seed: int
+
+    def cache(self, name: str, draw: Draw, count: int) -> Path:
+        folder = self.work / f"{name}-looks"
+        self.follow(f"Caching {name} looks", count, fill(folder, draw, self.weights, count, self.seed))
+        return folder
+
+    def teach(
+        self,
+        course: Course,
+        head: Head,
+        losses: Callable[[Head, Batch], dict[str, Tensor]],
+        draw: Draw,
+        photos: int,
+        rehearsal: Path,
+    ) -> Cache:
+        """Train `head` in place on looks at so many photos, and return those looks."""
+        count = math.ceil(self.scale * (course.least_looks + course.looks_a_photo * min(photos, MOST_PHOTOS)))
+        looks, parent = self.cache(course.name, draw, count), copy.deepcopy(head)
+        mixed, steps = Cache(looks, rehearsal), math.ceil(count * course.passes / Schedule.batch)
+        schedule = Schedule(steps, rate=course.rate, decay=0, seed=self.seed)
+        done = fit(head, losses, mixed, schedule, self.work / f"{course.name}.pt", rehearsing(mixed, course.rehearsed))
+        self.follow(f"Training the {course.name}", steps, (step for step, _ in done))
+        blend(head, parent, course.kept)
+        return Cache(looks)
