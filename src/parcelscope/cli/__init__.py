@@ -6,6 +6,7 @@ import typer
 
 from parcelscope import __version__
 from parcelscope.cli import (
+    adaptation,
     comparison,
     datasets,
     detection,
@@ -34,6 +35,7 @@ app.add_typer(users.app)
 app.add_typer(upkeep.app)
 app.add_typer(gathering.app)
 app.add_typer(training.app)
+app.add_typer(adaptation.app)
 
 
 def _show_version(asked: bool) -> None:
