@@ -51,16 +51,11 @@ def _locating(cases: Cases) -> Measured:
     drawn = [parcel for photo, _ in cases for parcel in photo.parcels if parcel.confirmed]
     if not drawn:
         return
-    truth = [
-        Sample(
-            photo.image, tuple(Instance(PARCEL, one.box, one.mask, crowd=not one.confirmed) for one in photo.parcels)
-        )
-        for photo, _ in cases
-    ]
-    found = [
-        Sample(photo.image, tuple(Instance(PARCEL, one.box, one.mask, one.score) for one in seen.parcels))
-        for photo, seen in cases
-    ]
+    truth, found = [], []
+    for photo, seen in cases:
+        labels = (Instance(PARCEL, one.box, one.mask, crowd=not one.confirmed) for one in photo.parcels)
+        truth.append(Sample(photo.image, tuple(labels)))
+        found.append(Sample(photo.image, tuple(Instance(PARCEL, one.box, one.mask, one.score) for one in seen.parcels)))
     reference, predictions = (Dataset.of(Path(), "COCO", samples, [PARCEL]) for samples in (truth, found))
     figures = ModelMeasure(reference, predictions, Settings()).figures({})
     shape, own = ("mask", figures.mask) if all(parcel.mask for parcel in drawn) else ("box", figures.box)
