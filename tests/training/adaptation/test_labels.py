@@ -76,6 +76,14 @@ def test_the_models_own_marks_are_never_truth(read, complete):
 
 
 @pytest.mark.parametrize(
+    ("shapes", "attributes"), [([shape(LEFT, **BY_MODEL)], {}), ([shape(LEFT)], BY_MODEL), ([], BY_MODEL)]
+)
+def test_that_the_model_saw_nothing_is_no_label_either(read, shapes, attributes):
+    photo = read(*shapes, others=(shape(LEFT), shape(DENT, "wet")), reading=Reading(complete=True), **attributes)
+    assert (photo.teaches_locating, photo.teaches_examining) == (False, False)
+
+
+@pytest.mark.parametrize(
     "doubtful", [shape(RIGHT, **BY_MODEL), thing(RIGHT, score=0.9, masked=True), thing(RIGHT, crowd=True)]
 )
 def test_an_unconfirmed_parcel_is_neither_parcel_nor_background(read, doubtful):

@@ -41,7 +41,7 @@ class Reading:
     def _photo(self, image: ImageInfo, instances: Sequence[Instance]) -> Labelled:
         if image.path is None:
             raise DatasetError(image.name, "is labelled, but the photo was not found")
-        shapes = tuple(shape for instance in instances if (shape := self._shape(instance)))
+        shapes = tuple(shape for instance in instances if (shape := self._shape(instance, image)))
         condition = None if _by_model(image.attributes) else self._condition(image.attributes, (*STATED, EMPTY))
         with blaming(image.path):
             photo = Labelled(image, image.path, sha256(image.path), shapes, condition)
@@ -51,11 +51,11 @@ class Reading:
             raise DatasetError(image.path, "is labelled empty, yet has a parcel")
         return replace(photo, shapes=()) if condition == EMPTY else photo  # the model's parcels there were false
 
-    def _shape(self, instance: Instance) -> Shape | None:
+    def _shape(self, instance: Instance, image: ImageInfo) -> Shape | None:
         if (name := self._ours("class", instance.label, CLASSES)) == BACKGROUND:
             return None
         kind, mask = PARCEL if name in STATED else name, instance.mask if instance.mask and instance.mask.area else None
-        if instance.crowd or instance.score is not None or _by_model(instance.attributes):
+        if instance.crowd or instance.score is not None or _by_model({**image.attributes, **instance.attributes}):
             return Shape(kind, instance.box, mask, confirmed=False)
         return Shape(kind, instance.box, mask, name if name in STATED else self._condition(instance.attributes, STATED))
 
@@ -77,6 +77,9 @@ def _by_model(attributes: Mapping[str, Any]) -> bool:
 
 
 def _completed(photo: Labelled, *, outlined: bool, marked: bool) -> Labelled:
+    said = photo.condition or any(shape.confirmed for shape in photo.shapes)
+    if not said and (photo.shapes or _by_model(photo.image.attributes)):  # a model's silence is no label
+        return photo
     if outlined and not photo.shapes and not photo.condition:
         return replace(photo, condition=EMPTY)
     if marked and not photo.damage and not photo.condition and not photo.damaged:

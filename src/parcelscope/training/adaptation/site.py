@@ -65,12 +65,14 @@ class Site:
     @property
     def notes(self) -> list[str]:
         unchecked = self.for_examiner and not {True, False} <= {photo.damaged for photo in self.held_out}
+        unlocated = self.for_locator and not any(photo.teaches_locating for photo in self.held_out)
         notes = {
             f"photos left out, having no label by a person: {self.unlabelled}": self.unlabelled,
             f"photos left out, since the parent finds no parcel in them: {self.unfound}": self.unfound,
             "no parcel is labelled, so locating stays as it is": not self.for_locator,
             f"under {LEAST_DAMAGED} training photos show damage, so examining stays as it is": not self.for_examiner,
             "the held-out photos lack damaged or intact parcels, so the ranking of damage is unchecked": unchecked,
+            "no held-out photo has its parcels labelled, so locating is unchecked": unlocated,
             f"few photos are held out, so their figures say little. {ALIKE}": len(self.held_out) < FEW_HELD_OUT,
         }
         return [note for note, applies in notes.items() if applies]
