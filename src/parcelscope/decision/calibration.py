@@ -25,6 +25,8 @@ class Calibration(Frozen):
     model_version: str
     measured_on: str = Field(min_length=1)
     version: str
+    photos: tuple[str, ...] = ()  # the hashes and groups of a site's photos that it was fitted on
+    groups: tuple[str, ...] = ()
 
     @classmethod
     def fit(

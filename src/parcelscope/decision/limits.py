@@ -13,12 +13,16 @@ from parcelscope.record import Recommendation
 
 @dataclass(frozen=True, slots=True)
 class Circumstances:
-    """What a station knows beside the photos. `draw` is uniform in [0, 1), and picks the random sample."""
+    """What a station knows beside the photos. `draw` is uniform in [0, 1), and picks the random sample.
+
+    `automated` says that the advice is routine, and that its action is one that automation may take.
+    """
 
     attributes: Mapping[str, str]
     queued: int
     unreleased_scan: bool
     draw: float
+    automated: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,13 +32,14 @@ class Routing:
     recommendation: Recommendation
     review_chance: float
     sampled: bool
+    automatic: bool
 
 
 def apply_limits(advice: Recommendation, policy: Policy, known: Circumstances) -> Routing:
     required = _required_by_attributes(policy, known.attributes)
     if known.unreleased_scan:
         required.append("An earlier scan of this tracking number was not released, and a new scan does not lift it.")
-    free_to_go = advice.action == "release" and not required
+    free_to_go = (advice.action == "release" or known.automated) and not required
     chance = policy.required_inspection.sample_rate if free_to_go else 1.0
     if sampled := free_to_go and known.draw < chance:
         required.append("This parcel was drawn for the random sample, which requires a person.")
@@ -45,7 +50,7 @@ def apply_limits(advice: Recommendation, policy: Policy, known: Circumstances) -
         action, permitted = "hold", tuple(dict.fromkeys("hold" if one == "review" else one for one in permitted))
         reasons.append("The review queue is full, so hold takes the place of review.")
     changes = {"action": action, "permitted_actions": permitted, "reasons": tuple(reasons)}
-    return Routing(advice.model_copy(update=changes), chance, sampled)
+    return Routing(advice.model_copy(update=changes), chance, sampled, automatic=known.automated and not required)
 
 
 def _required_by_attributes(policy: Policy, attributes: Mapping[str, str]) -> list[str]:

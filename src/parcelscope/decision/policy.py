@@ -56,6 +56,10 @@ class Background(Frozen):
         return self
 
 
+class Automation(Frozen):
+    miss_limit: float = Field(default=0.02, ge=1e-4, le=0.5, strict=True)
+
+
 class Policy(Frozen):
     name: str = "example"
     approved_by: str | None = None
@@ -74,6 +78,7 @@ class Policy(Frozen):
     )
     required_inspection: RequiredInspection = RequiredInspection()
     background: Background = Background()
+    automation: Automation = Automation()
 
     @model_validator(mode="after")
     def _is_safe(self) -> Self:

@@ -1,0 +1,53 @@
+"""What automation may decide, and what a validation is bound to."""
+
+from collections.abc import Iterator
+from typing import Self
+
+from parcelscope.decision.calibration import Calibration
+from parcelscope.decision.policy import Policy
+from parcelscope.decision.settings import digest
+from parcelscope.record import Findings, Frozen
+
+LEAST_SAMPLE_RATE = 0.01
+
+
+class Versions(Frozen):
+    """A calibration states its own version, so `calibration_content` is what shows an edit by hand."""
+
+    model: str
+    calibration: str | None
+    calibration_content: str | None
+    policy: str
+
+    @classmethod
+    def of(cls, model: str, calibration: Calibration | None, policy: Policy) -> Self:
+        fitted = calibration if calibration and calibration.model_version == model else None
+        return cls(
+            model=model,
+            calibration=fitted.version if fitted else None,
+            calibration_content=digest(fitted.model_dump_json()) if fitted else None,
+            policy=policy.version,
+        )
+
+    def differences(self, other: Self) -> list[str]:
+        return list(dict.fromkeys(name.partition("_")[0] for name, value in self if value != getattr(other, name)))
+
+
+def is_routine(findings: Findings, policy: Policy) -> bool:
+    """Whether a release or hold follows from the calibrated probability alone, with no rule calling for a person."""
+    p_severe, action = findings.assessment.p_severe, findings.recommendation.action
+    kinds = {region.kind for photo in findings.photos for parcel in photo.subjects for region in parcel.damage}
+    return (
+        p_severe is not None
+        and findings.assessment.source == "calibration"
+        and action == policy.cheapest(p_severe) != "review"
+        and kinds.isdisjoint(policy.required_inspection.damage_kinds)
+    )
+
+
+def policy_obstacles(policy: Policy) -> Iterator[str]:
+    """Why nothing can be automated under this policy, however well it validates."""
+    if not (policy.approved_by or "").strip():
+        yield "The policy names no approver: set approved_by."
+    if policy.required_inspection.sample_rate < LEAST_SAMPLE_RATE:
+        yield f"The policy keeps no random sample: set required_inspection.sample_rate to {LEAST_SAMPLE_RATE} or more."
