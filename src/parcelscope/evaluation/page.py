@@ -13,7 +13,7 @@ from parcelscope.evaluation.study import Study
 
 CHARTS = 12  # the classes with the most objects get one each
 
-_PAGES = Environment(
+PAGES = Environment(
     # The report's own templates lend their style sheet.
     loader=ChoiceLoader([PackageLoader("parcelscope.evaluation"), PackageLoader("parcelscope.report")]),
     autoescape=True,
@@ -41,7 +41,7 @@ def evaluation_page(study: Study, result: Evaluation) -> str:
         cases["semantic"] = list(gallery.worst_maps(model.semantic))
     if result.agreement:
         cases["agreement"] = list(gallery.most_disputed(result.agreement, study.reference))
-    return _PAGES.get_template("evaluation.html").render(
+    return PAGES.get_template("evaluation.html").render(
         facts=tables.facts(result),
         tables=list(tables.tables(result)),
         charts={kind: charts(own, rival) for kind, (own, rival) in measures.items() if own},

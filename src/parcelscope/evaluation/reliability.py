@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from hotcoco.metrics import calibration_curve
 from numpy.typing import ArrayLike
 
 
@@ -18,13 +17,22 @@ class Bin:
     observed: float | None
 
 
-def reliability(probabilities: ArrayLike, happened: ArrayLike, bins: int = 10) -> list[Bin]:
+def reliability(
+    probabilities: ArrayLike, happened: ArrayLike, bins: int = 10, weights: ArrayLike | None = None
+) -> list[Bin]:
+    """`weights` undo a biased sample in the means; `count` stays a plain count."""
     p, outcomes = np.asarray(probabilities, dtype=np.float64), np.asarray(happened, dtype=np.bool_)
     if p.ndim != 1 or p.shape != outcomes.shape or not ((p >= 0) & (p <= 1)).all() or bins < 1:
         raise ValueError("a calibration plot needs probabilities from 0 to 1, one outcome each, and at least one bin")
-    return [
-        Bin(one["bin_lower"], one["bin_upper"], one["count"], one["avg_confidence"], one["avg_accuracy"])
-        if one["count"]
-        else Bin(one["bin_lower"], one["bin_upper"], 0, None, None)
-        for one in calibration_curve(p.tolist(), outcomes.tolist(), n_bins=bins)
-    ]
+    weight = np.ones_like(p) if weights is None else np.asarray(weights, dtype=np.float64)
+    place = np.minimum((p * bins).astype(int), bins - 1)
+
+    def summary(number: int) -> Bin:
+        inside = place == number
+        predicted, observed = (
+            float(np.average(values[inside], weights=weight[inside])) if inside.any() else None
+            for values in (p, outcomes)
+        )
+        return Bin(number / bins, (number + 1) / bins, int(inside.sum()), predicted, observed)
+
+    return [summary(number) for number in range(bins)]

@@ -1,0 +1,102 @@
+"""Each stage on its own evidence: a good outcome must not hide a stage that is broken."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from parcelscope.datasets import Dataset, Instance, Sample
+from parcelscope.evaluation.figures import Settings, Shape, share
+from parcelscope.evaluation.instances import InstanceMeasure
+from parcelscope.evaluation.reliability import Bin, reliability
+from parcelscope.evaluation.validation.record import Figure
+from parcelscope.evaluation.validation.trials import Trial, site_weights
+from parcelscope.evaluation.validation.truth import CONDITIONS, EMPTY
+from parcelscope.record import ACTIONS, Action, Inspection, PhotoRecord
+from parcelscope.report.checker import check_report
+
+Reword = Callable[[Inspection], Inspection]
+REWORDED = 20  # a language model takes seconds for each
+
+
+def locating(trials: Sequence[Trial]) -> Iterator[Figure]:
+    occupied = [trial.inspection for trial in trials if trial.scan.condition != EMPTY]
+    found = [all(photo.subjects for photo in one.photos) for one in occupied]
+    yield _share("Detection", "Scans with a parcel found in every view", found)
+    yield from _precision("Detection", "parcel", "box", trials)
+    yield from _precision("Masks", "parcel", "mask", trials)
+    yield from _precision("Masks", "damage", "mask", trials)
+
+
+def calibration(trials: Sequence[Trial], base_rate: float) -> tuple[list[Figure], list[Bin]]:
+    given = [trial.inspection.assessment.p_severe for trial in trials]
+    p, assessed = np.array([one for one in given if one is not None]), np.array([one is not None for one in given])
+    severe = np.array([trial.scan.severe for trial in trials])[assessed]
+    weights = site_weights(trials, base_rate)[assessed]
+
+    def brier(name: str, forecast: object) -> Figure:
+        value = np.average((severe.astype(float) - np.asarray(forecast)) ** 2, weights=weights) if len(p) else None
+        return Figure(stage="Calibration", name=name, value=value, cases=len(p))
+
+    figures = [_share("Calibration", "Scans given a probability", assessed.tolist())]
+    figures += [brier("Brier score (lower is better)", p), brier("Brier score of the base rate alone", base_rate)]
+    return figures, reliability(p, severe, bins=5, weights=weights)
+
+
+def reports(trials: Sequence[Trial], reword: Reword | None) -> Iterator[Figure]:
+    """The template is the baseline. A checker that passed everything would look perfect, so it also gets lies."""
+    inspections = [trial.inspection for trial in trials]
+    yield _share("Reports", "Template reports that the record supports", list(map(_supported, inspections)))
+    caught = [not check_report(one, _falsified(one)).passed for one in inspections]
+    yield _share("Reports", "Reports with a false action that are refused", caught)
+    if reword:
+        reworded = [reword(one) for one in inspections[:REWORDED]]
+        yield _share("Reports", "Reworded reports that the record supports", list(map(_supported, reworded)))
+        kept = [sentence.author == "model" for one in reworded for sentence in one.report.sentences]
+        yield _share("Reports", "Sentences reworded, the rest being the template's", kept)
+
+
+def recommendations(trials: Sequence[Trial]) -> dict[str, dict[Action, int]]:
+    pairs = [(trial.scan.condition, trial.inspection.recommendation.action) for trial in trials]
+    table = {condition: {action: pairs.count((condition, action)) for action in ACTIONS} for condition in CONDITIONS}
+    return {condition: row for condition, row in table.items() if any(row.values())}
+
+
+def _precision(stage: str, label: str, shape: Shape, trials: Sequence[Trial]) -> Iterator[Figure]:
+    """On the photos where a person drew such a shape. Damage of any kind is one class."""
+    reference, predictions = [], []
+    for trial in trials:
+        for (image, shapes), photo in zip(trial.scan.views, trial.inspection.photos, strict=True):
+            own = tuple(replace(one, label=label) for one in shapes if (one.label == "parcel") == (label == "parcel"))
+            if any(not one.crowd and (shape == "box" or one.mask) for one in own):
+                image = replace(image, id=None)
+                reference.append(Sample(image, own))
+                predictions.append(Sample(image, _predicted(photo, label)))
+    values: tuple[float | None, ...] = (None, None)
+    if reference:
+        truth, found = (Dataset.of(Path(label), "records", samples, [label]) for samples in (reference, predictions))
+        figures = InstanceMeasure(truth, found, shape, Settings()).figures()
+        values = figures.map_50, figures.map_50_95
+    for name, value in zip(("AP@.5", "AP@[.5:.95]"), values, strict=True):
+        yield Figure(stage=stage, name=f"{label.capitalize()} {shape} {name}", value=value, cases=len(reference))
+
+
+def _predicted(photo: PhotoRecord, label: str) -> tuple[Instance, ...]:
+    regions = photo.parcels if label == "parcel" else [region for parcel in photo.parcels for region in parcel.damage]
+    return tuple(Instance(label, one.box, one.mask, one.score) for one in regions)
+
+
+def _supported(inspection: Inspection) -> bool:
+    return check_report(inspection, inspection.report.text).passed
+
+
+def _falsified(inspection: Inspection) -> str:
+    action = inspection.recommendation.action
+    return inspection.report.text.replace(
+        f"action is {action}", f"action is {'hold' if action == 'release' else 'release'}"
+    )
+
+
+def _share(stage: str, name: str, flags: Sequence[bool]) -> Figure:
+    return Figure(stage=stage, name=name, value=share(sum(flags), len(flags)), cases=len(flags))
