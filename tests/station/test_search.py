@@ -33,6 +33,7 @@ def test_the_dashboard_counts_each_inspection_once(each):
     each.decide(bad, "hold", reason="No, a dent.", supersedes=first["id"])
     board = each.get("/api/dashboard", days=2).json()
     delays = [board["total"].pop(name) for name in ("median_delay_s", "p95_delay_s")]
+    assert board["total"].pop("automatic") == 0
     ones = ("release", "review", "hold", "fallbacks", "confirmed", "reviewed", "overrides")
     assert board["total"] == {"inspections": 3} | dict.fromkeys(ones, 1)
     assert board["open"] == {"unconfirmed": 0, "queued": 1, "held": 1}

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from parcelscope.cli.inspection import SAMPLES, SAMPLES_NOTICE, ModelOption, load_inspector
+from parcelscope.cli.inspection import SAMPLES, SAMPLES_NOTICE, load_inspector
 from parcelscope.cli.locations import DATA, DatabaseOption, DataOption, PhotosOption, opened
 from parcelscope.cli.messages import fail, say
 
@@ -31,7 +31,7 @@ def serve(
     lan: Annotated[bool, typer.Option("--lan", help="Serve the local network, over HTTPS.")] = False,
     certificate: Annotated[Path | None, typer.Option(metavar="FILE", help="The site's certificate, as PEM.")] = None,
     key: Annotated[Path | None, typer.Option(metavar="FILE", help="The certificate's private key.")] = None,
-    model: ModelOption = None,
+    model: Annotated[Path | None, typer.Option(metavar="DIR", help="Add this model, and activate it.")] = None,
     policy: Annotated[Path | None, typer.Option(metavar="FILE", help="Put this policy in force.")] = None,
     database: DatabaseOption = None,
     photos: PhotosOption = None,
@@ -71,10 +71,15 @@ def serve_demo(data: Path, port: int, model: Path | None, policy: Path | None) -
 
 def _equip(station: Station, model: Path | None, policy: Path | None) -> None:
     from parcelscope.decision.settings import read_text
+    from parcelscope.station.activation import activate
     from parcelscope.station.core import CONSOLE
+    from parcelscope.station.models import active_id, add_model
     from parcelscope.station.policies import change_policy
 
-    station.use(load_inspector(model, policy), CONSOLE)
+    with station.database.read() as db:
+        id = active_id(db)
+    id = add_model(station, CONSOLE, model).id if model else id
+    activate(station, CONSOLE, id, lambda folder: load_inspector(folder, policy))
     if policy:
         with station.database.write() as db:
             change_policy(db, CONSOLE, read_text(policy), str(policy))

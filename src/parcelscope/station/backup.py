@@ -4,6 +4,7 @@ import sqlalchemy as sa
 
 from parcelscope.station.core import Station
 from parcelscope.station.errors import StationError
+from parcelscope.station.models import stored_models
 from parcelscope.station.store import tables, trail
 
 BATCH = 500
@@ -22,6 +23,8 @@ def copy_station(source: Station, target: Station) -> int:
         kept = sa.select(tables.photos.c.sha256).where(tables.photos.c.state == "kept").distinct()
         for sha256 in origin.scalars(kept.execution_options(yield_per=BATCH)):
             target.photos.put(sha256, _original(source, sha256))
+        for sha256 in {digest for model in stored_models(origin) for digest in model.files.values()}:
+            target.photos.put(sha256, _original(source, sha256))
         for table in tables.metadata.sorted_tables:
             for rows in origin.execute(table.select().execution_options(yield_per=BATCH)).mappings().partitions():
                 copy.execute(table.insert(), [dict(row) for row in rows])
@@ -33,5 +36,5 @@ def _original(source: Station, sha256: str) -> bytes:
         return source.photos.get(sha256)
     except FileNotFoundError as error:
         raise StationError(
-            f"Photo {sha256} is missing. If it was just erased, try again; if not, run verify."
+            f"The stored file {sha256} is missing. If a photo was just erased, try again; if not, run verify."
         ) from error

@@ -19,7 +19,11 @@ OPEN: tuple[Status, ...] = ("unconfirmed", "queued", "held")
 
 
 class Intake(Frozen):
-    """`review_chance` is the chance that the scan would enter the queue: 1, or the policy's sample rate."""
+    """`review_chance` is the chance that the scan would enter the queue: 1, or the policy's sample rate.
+
+    `sample_rate` is that rate, or None if every scan went to the queue then. `drawn_from` is what a scan of the sample
+    would have had otherwise. `validation` is the one that stood for its model, calibration and policy.
+    """
 
     submitted_by: str
     tracking: Tracking | None
@@ -27,6 +31,13 @@ class Intake(Frozen):
     attributes: dict[str, str]
     review_chance: Probability
     sampled: bool
+    sample_rate: Probability | None
+    drawn_from: Action | None
+    validation: str | None
+
+    @property
+    def sent_to_a_person(self) -> bool:
+        return self.sampled or self.review_chance == 1
 
 
 class Filed(Inspection):
@@ -50,7 +61,10 @@ class Filed(Inspection):
 
 
 class Ruling(Decision):
-    """A decision as the station keeps it. `labels` is None unless the reviewer went over the shapes."""
+    """A decision as the station keeps it. `labels` is None unless the reviewer went over the shapes.
+
+    An automatic one names the `validation` that allowed it.
+    """
 
     supersedes: str | None = None
     closes_hold: bool = False
@@ -58,6 +72,7 @@ class Ruling(Decision):
     in_batch: bool = False
     finding: Finding | None = None
     labels: tuple[Label, ...] | None = None
+    validation: str | None = None
 
 
 class OtherScan(Frozen):
@@ -76,6 +91,15 @@ class Case(Filed):
     decisions: tuple[Ruling, ...]
     other_scans: tuple[OtherScan, ...]
     erased_photos: tuple[str, ...]
+
+    @property
+    def finding(self) -> Finding | None:
+        """The last that was recorded: closing a hold does not undo what was found."""
+        return next((ruling.finding for ruling in reversed(self.decisions) if ruling.finding), None)
+
+    @property
+    def labels(self) -> tuple[Label, ...] | None:
+        return next((ruling.labels for ruling in reversed(self.decisions) if ruling.labels is not None), None)
 
     def can_show(self, photo: PhotoRecord) -> bool:
         return not photo.refused and photo.sha256 not in self.erased_photos

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 import httpx2
 
+from parcelscope.station.activation import follow_active
 from parcelscope.station.core import Station
 from parcelscope.station.retention import apply_retention
 from parcelscope.station.watching import Watcher
@@ -38,6 +39,7 @@ def chores(station: Station, watcher: Watcher | None = None) -> Iterator[None]:
     with httpx2.Client() as client:
         threads = [
             repeat("Sending webhooks", 1, lambda: deliver_due(station.database, client, stopping)),
+            repeat("Following the active model", 2, lambda: follow_active(station)),
             repeat("Retention", 3600, lambda: apply_retention(station)),
             *([repeat("Watching the folder", 0.5, lambda: watcher.poll(stopping))] if watcher else []),
         ]

@@ -9,12 +9,16 @@ from typing import Self
 import sqlalchemy as sa
 
 from parcelscope.batch import WORKERS
+from parcelscope.decision.automation import Versions
 from parcelscope.pipeline import Inspector
 from parcelscope.station.errors import StationError
+from parcelscope.station.gate import close_gate
 from parcelscope.station.store import Database, open_photos, tables, trail
 
 SYSTEM = "(station)"  # the actor of what no user did; no user's name can have brackets
 CONSOLE = "(command line)"
+AUTOMATION = "(automation)"
+SHIPPED = "shipped"  # the id of the model that comes with the program
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +54,8 @@ class Station:
         self.photos = open_photos(location.photos or str(location.folder / "photos"))
         self.database = Database(url)
         self.decoding = threading.BoundedSemaphore(WORKERS)  # held while pixels are in memory
+        self.switching = threading.Lock()  # held while a model is loaded and put to use
+        self.model_id: str | None = None
         self._inspector: Inspector | None = None
 
     @property
@@ -58,21 +64,31 @@ class Station:
             raise StationError("This station has no model loaded.")
         return self._inspector
 
-    def use(self, inspector: Inspector, actor: str = SYSTEM) -> None:
+    def use(self, inspector: Inspector, actor: str = SYSTEM, id: str = SHIPPED, rolled_back: bool = False) -> None:
         """Inspect with this model and calibration from now on; scans under way finish with the old ones.
 
         The policy is not taken from `inspector`: the one in force is in the database.
         """
-        calibration = inspector.calibration.version if inspector.calibration else "uncalibrated"
-        versions = f"{inspector.model.version} {calibration}"
+        versions = Versions.of(inspector.model.version, inspector.calibration, inspector.policy)
+        used = {"id": id, "versions": versions.model_dump(exclude={"policy"})}
         with self.database.write() as db:
-            last = trail.entries(db, tables.trail.c.subject == "model", tables.trail.c.event == "model.used", limit=1)
-            if not last or last[0].values["versions"] != versions:
-                trail.append(db, actor, "model.used", "model", versions=versions)
-        self._inspector = inspector
+            last = model_history(db, limit=1)
+            if not last or any(last[0].values[name] != value for name, value in used.items()):
+                trail.append(db, actor, "model.used", "model", None, **used, rolled_back=rolled_back)
+                close_gate(db, actor, "The model or its calibration changed.")
+        self.take_up(inspector, id)
+
+    def take_up(self, inspector: Inspector, id: str) -> None:
+        """For a model whose activation is on record already."""
+        self._inspector, self.model_id = inspector, id
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.database.close()
+
+
+def model_history(db: sa.Connection, limit: int | None = None) -> list[trail.Entry]:
+    """Each change of model, newest first."""
+    return trail.entries(db, tables.trail.c.subject == "model", tables.trail.c.event == "model.used", limit=limit)

@@ -7,10 +7,10 @@ import sqlalchemy as sa
 from pydantic import ConfigDict, Field
 
 from parcelscope.record import Action, Frozen
-from parcelscope.station import statistics, webhooks
+from parcelscope.station import drift, statistics, webhooks
 from parcelscope.station.accounts import User
 from parcelscope.station.cases import Case, Ruling, load_case, status_of
-from parcelscope.station.core import Station
+from parcelscope.station.core import AUTOMATION, Station
 from parcelscope.station.errors import ConflictError, NotFoundError, StationError
 from parcelscope.station.idempotency import Once
 from parcelscope.station.labels import MAX_SHAPES, Drawing, Finding, Label, to_label
@@ -50,7 +50,7 @@ def decide(station: Station, user: User, id: str, verdict: Verdict, key: str | N
         case = load_case(db, id)
         if done := once.result(db):
             return next(ruling for ruling in case.decisions if ruling.id == done)
-        ruling = _rule(db, user, case, verdict, labels=labels)
+        ruling = _rule(db, user.name, case, verdict, labels=labels)
         once.remember(db, ruling.id)
         return ruling
 
@@ -67,31 +67,39 @@ def confirm_releases(station: Station, user: User, ids: Sequence[str]) -> Confir
                     raise ConflictError("Release was not recommended, so it needs a review of its own.")
                 if any(other.status not in ("unconfirmed", "released") for other in case.other_scans):
                     raise ConflictError("Another scan of this tracking number was not released.")
-                _rule(db, user, case, Verdict(action="release"), in_batch=True)
+                _rule(db, user.name, case, Verdict(action="release"), in_batch=True)
                 released.append(id)
             except (ConflictError, NotFoundError) as refusal:
                 skipped[id] = str(refusal)
     return Confirmation(released=tuple(released), skipped=skipped)
 
 
+def decide_automatically(db: sa.Connection, case: Case, validation: str) -> None:
+    """Only for intake, in the transaction in which it found the gate open and the case routine."""
+    _rule(db, AUTOMATION, case, Verdict(action=case.recommendation.action), validation=validation)
+
+
 def _rule(
     db: sa.Connection,
-    user: User,
+    actor: str,
     case: Case,
     verdict: Verdict,
     labels: tuple[Label, ...] | None = None,
     in_batch: bool = False,
+    validation: str | None = None,
 ) -> Ruling:
     _check_standing(case, verdict)
     override = case.recommendation.action not in ("review", verdict.action)  # a review asks for either answer
     if not verdict.reason and (act := _needing_a_reason(case, verdict, override)):
         raise StationError(f"{act} needs a reason.")
+    if case.intake.sampled and verdict.action != "review" and not (verdict.finding or case.finding):
+        raise StationError("This parcel is in the random sample, so record what you found: intact, minor or severe.")
     ruling = Ruling(
         id=uuid.uuid4().hex,
         inspection_id=case.id,
         action=verdict.action,
         reason=verdict.reason or None,
-        decided_by=user.name,
+        decided_by=actor,
         decided_at=now(),
         supersedes=verdict.supersedes,
         closes_hold=verdict.closes_hold,
@@ -99,13 +107,18 @@ def _rule(
         in_batch=in_batch,
         finding=verdict.finding,
         labels=labels,
+        validation=validation,
     )
-    number = trail.keep(db, user.name, "decision.made", ruling.id, ruling.model_dump_json(), inspection=case.number)
+    details = {"validation": validation} if validation else None
+    number = trail.keep(
+        db, actor, "decision.made", ruling.id, ruling.model_dump_json(), details, inspection=case.number
+    )
     status = status_of(case.recommendation.action, ruling)
     for table in (tables.cases, tables.damage):
         db.execute(table.update().where(table.c.number == case.number), {"status": status})
     if case.decision is None:
         statistics.count_first_decision(db, case, ruling)
+    drift.note_finding(db, case, ruling)
     webhooks.enqueue(db, number, case, ruling, status)
     return ruling
 

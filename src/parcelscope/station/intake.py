@@ -7,14 +7,18 @@ from dataclasses import dataclass, field, replace
 import sqlalchemy as sa
 
 from parcelscope.decision import Policy
+from parcelscope.decision.automation import Versions, is_routine
 from parcelscope.decision.limits import Circumstances, apply_limits
 from parcelscope.photo import Photo, PhotoError, read_photo
+from parcelscope.pipeline import Inspector
 from parcelscope.record import BY_CAUTION, Inspection
 from parcelscope.report import template_report
 from parcelscope.station import statistics
 from parcelscope.station.cases import Case, Filed, Intake, load_case, load_cases, status_of
 from parcelscope.station.core import Station
+from parcelscope.station.decisions import decide_automatically
 from parcelscope.station.errors import StationError
+from parcelscope.station.gate import Gate, gate_now
 from parcelscope.station.idempotency import Once
 from parcelscope.station.policies import policy_in_force
 from parcelscope.station.store import tables, trail
@@ -22,6 +26,8 @@ from parcelscope.station.tracking import Tracking, parse_tracking, read_tracking
 
 MAX_VIEWS = 24
 MAX_SCAN_PIXELS = 600_000_000  # all views are in memory at once
+
+draw = random.SystemRandom().random  # nobody can foresee which parcel the sample will take
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +53,8 @@ def take_in(station: Station, actor: str, scan: Scan, keys: Sequence[Once] = ())
 
     with station.decoding:
         photos = _read(scan)
-        inspection = replace(station.inspector, policy=policy).inspect(*photos, *scan.refused)
+        inspector = replace(station.inspector, policy=policy)
+        inspection = inspector.inspect(*photos, *scan.refused)
         if tracking is None:
             tracking, barcodes = read_tracking(photos)
         del photos
@@ -59,9 +66,12 @@ def take_in(station: Station, actor: str, scan: Scan, keys: Sequence[Once] = ())
             return load_case(db, done)
         for sha256 in db.scalars(_ONCE_ERASED, {"hashes": list(originals)}):  # perhaps just after our copy was put
             station.photos.put(sha256, originals[sha256])
-        filed = _route(db, inspection, policy, actor, scan.attributes, tracking, barcodes)
+        gate = _gate_for(db, inspector)
+        filed, automatic = _route(db, inspection, policy, gate, actor, scan.attributes, tracking, barcodes)
         number = trail.keep(db, actor, "inspection.recorded", filed.id, filed.model_dump_json())
         _index(db, number, filed)
+        if automatic and gate.validation:
+            decide_automatically(db, load_cases(db, [number])[0], gate.validation)
         for once in keys:
             once.remember(db, filed.id)
         return load_cases(db, [number])[0]
@@ -76,23 +86,36 @@ def _read(scan: Scan) -> list[Photo]:
     return photos
 
 
+def _gate_for(db: sa.Connection, inspector: Inspector) -> Gate:
+    """A scan that began before a change, or on a process that has not caught up, gets a closed gate."""
+    gate = gate_now(db)
+    if gate.versions and gate.versions == Versions.of(inspector.model.version, inspector.calibration, inspector.policy):
+        return gate
+    return Gate()
+
+
 def _route(
     db: sa.Connection,
     inspection: Inspection,
     policy: Policy,
+    gate: Gate,
     actor: str,
     attributes: Mapping[str, str],
     tracking: Tracking | None,
     barcodes: tuple[str, ...],
-) -> Filed:
-    """Under the write lock, so that the queue and the other scans are as we see them."""
+) -> tuple[Filed, bool]:
+    """Under the write lock, so that the queue and the other scans are as we see them. True is for automation."""
     queued = db.scalar(_QUEUED, {"most": policy.review_capacity}) if policy.review_capacity else 0
     unreleased = tracking is not None and db.scalar(_UNRELEASED, {"tracking": tracking.number}) is not None
-    known = Circumstances(attributes, queued or 0, unreleased, random.SystemRandom().random())
-    routing = apply_limits(inspection.recommendation, policy, known)
-    if routing.recommendation != inspection.recommendation:
-        inspection = inspection.model_copy(update={"recommendation": routing.recommendation})
+    advice, assessment = inspection.recommendation, inspection.assessment
+    automated = advice.action in gate.actions and is_routine(inspection, policy)
+    routing = apply_limits(advice, policy, Circumstances(attributes, queued or 0, unreleased, draw(), automated))
+    if gate.validation and assessment.p_severe is not None:
+        assessment = assessment.model_copy(update={"validated_for_site": True})
+    if (routing.recommendation, assessment) != (advice, inspection.assessment):
+        inspection = inspection.model_copy(update={"recommendation": routing.recommendation, "assessment": assessment})
         inspection = inspection.model_copy(update={"report": template_report(inspection)})
+    some_bypass = inspection.provenance.calibration and ("release" in policy.permitted_actions or gate.actions)
     intake = Intake(
         submitted_by=actor,
         tracking=tracking,
@@ -100,8 +123,11 @@ def _route(
         attributes=dict(attributes),
         review_chance=routing.review_chance,
         sampled=routing.sampled,
+        sample_rate=policy.required_inspection.sample_rate if some_bypass else None,
+        drawn_from=advice.action if routing.sampled else None,
+        validation=gate.validation,
     )
-    return Filed(**dict(inspection), intake=intake)
+    return Filed(**dict(inspection), intake=intake), routing.automatic
 
 
 def _rank(filed: Filed) -> int:

@@ -61,8 +61,7 @@ def predicted_outlines(photo: PhotoRecord) -> list[Outline]:
 
 def labelled_outlines(case: Case, index: int) -> list[Outline] | None:
     """From the last decision that has labels, or None if none has."""
-    labels = next((ruling.labels for ruling in reversed(case.decisions) if ruling.labels is not None), None)
-    if labels is None:
+    if (labels := case.labels) is None:
         return None
     return [_outline(label.kind, label.box, label.mask, label.predicted) for label in labels if label.photo == index]
 

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from parcelscope.decision import Policy, SettingsError
 from parcelscope.decision.policy import EXAMPLE_POLICY
 from parcelscope.station.errors import StationError
+from parcelscope.station.gate import close_gate
 from parcelscope.station.store import tables, trail
 
 _NEWEST = sa.select(tables.policies.c.document).order_by(tables.policies.c.number.desc()).limit(1)
@@ -27,6 +28,8 @@ def change_policy(db: sa.Connection, actor: str, text: str, source: str = "The p
         policy = Policy.from_toml(text, source)
     except SettingsError as error:
         raise StationError(str(error)) from error
+    if policy.version != policy_in_force(db).version:
+        close_gate(db, actor, "The policy changed.")
     if text != policy_text(db):
         trail.keep(db, actor, "policy.changed", f"{policy.version}-{uuid.uuid4().hex[:8]}", text)
     return policy

@@ -23,6 +23,7 @@ class Figures(Frozen):
     fallbacks: int
     confirmed: int
     reviewed: int
+    automatic: int
     overrides: int
     median_delay_s: int | None
     p95_delay_s: int | None
@@ -41,6 +42,9 @@ def count_inspection(db: sa.Connection, filed: Filed) -> None:
 
 
 def count_first_decision(db: sa.Connection, filed: Filed, ruling: Ruling) -> None:
+    if ruling.validation:  # no person's work, and its delay of nothing would flatter theirs
+        _tally(db, ruling.decided_at, "automatic")
+        return
     _tally(db, ruling.decided_at, "confirmed" if ruling.in_batch else "reviewed")
     _tally(db, ruling.decided_at, "delay", delay_bucket((ruling.decided_at - filed.created_at).total_seconds()))
     if ruling.override:
@@ -79,7 +83,7 @@ def _figures(counts: Counter[str], delays: Counter[int]) -> Figures:
         inspections=counts["release"] + counts["review"] + counts["hold"],
         **{
             name: counts[name]
-            for name in ("release", "review", "hold", "fallbacks", "confirmed", "reviewed", "overrides")
+            for name in ("release", "review", "hold", "fallbacks", "confirmed", "reviewed", "automatic", "overrides")
         },
         median_delay_s=_percentile(delays, 50),
         p95_delay_s=_percentile(delays, 95),

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from parcelscope.station.cases import Case, load_cases
 from parcelscope.station.core import Station
+from parcelscope.station.models import stored_models
 from parcelscope.station.store import tables, trail
 
 BATCH = 200
@@ -35,7 +36,7 @@ def verify(station: Station, earlier_head: str | None = None) -> Verification:
         if not seen:
             faults.append(f"No entry has the hash {earlier_head}: the trail was cut short or rewritten.")
         documents = [fault for event, table in trail.SEALED.items() for fault in _check_seals(db, event, table)]
-        faults += documents or _check_cases(station, db)  # cases are only read from documents that can be trusted
+        faults += documents or [*_check_cases(station, db), *_check_models(station, db)]  # only from trusted documents
     return Verification(count, head, faults)
 
 
@@ -69,6 +70,16 @@ def _check_cases(station: Station, db: sa.Connection) -> Iterator[str]:
                 yield f"Inspection {case.id} is listed with a status, number or decision that is not its own."
             if not row.erased:
                 yield from _check_photos(station, case)
+
+
+def _check_models(station: Station, db: sa.Connection) -> Iterator[str]:
+    for model in stored_models(db):
+        for name, sha256 in model.files.items():
+            try:
+                if trail.sha256(station.photos.get(sha256)) != sha256:
+                    yield f"The {name} of model {model.id} was changed."
+            except FileNotFoundError:
+                yield f"The {name} of model {model.id} is missing."
 
 
 def _check_photos(station: Station, case: Case) -> Iterator[str]:

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy import Boolean, Date, ForeignKey, Index, Integer, Table, Text
+from sqlalchemy import Boolean, Date, Float, ForeignKey, Index, Integer, Table, Text
 
 metadata = sa.MetaData()
 
@@ -55,8 +55,9 @@ decisions = Table(
     _column("inspection", Integer, ForeignKey("records.number"), index=True),
     _column("document", Text),
 )
-policies = Table(
-    "policies", metadata, _key("number", Integer), _column("id", Text, unique=True), _column("document", Text)
+policies, models, validations = (
+    Table(name, metadata, _key("number", Integer), _column("id", Text, unique=True), _column("document", Text))
+    for name in ("policies", "models", "validations")
 )
 
 # Narrow rows that follow from the documents, for lists, searches and charts.
@@ -91,6 +92,15 @@ photos = Table(
     _column("state", Text),  # kept, then erasing, then erased
     Index("photos_by_hash", "sha256", "state"),
     Index("photos_by_state", "state", "number"),
+)
+severe = Table(
+    "severe",
+    metadata,
+    _key("number", Integer, ForeignKey("records.number")),
+    _column("validation", Text),
+    _column("missed", Boolean),
+    _column("weight", Float),
+    Index("severe_by_validation", "validation", "number"),
 )
 tallies = Table(
     "tallies", metadata, _key("day", Date), _key("name", Text), _key("bucket", Integer), _column("total", Integer)

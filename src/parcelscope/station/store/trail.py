@@ -14,7 +14,13 @@ from parcelscope.station.store.database import next_number, now
 GENESIS = "0" * 64
 
 # The event that seals each kind of document.
-SEALED = {"inspection.recorded": tables.records, "decision.made": tables.decisions, "policy.changed": tables.policies}
+SEALED = {
+    "inspection.recorded": tables.records,
+    "decision.made": tables.decisions,
+    "policy.changed": tables.policies,
+    "model.added": tables.models,
+    "validation.filed": tables.validations,
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,11 +58,19 @@ def append(db: sa.Connection, actor: str, event: str, subject: str, seal: str | 
     db.execute(tables.trail.insert(), asdict(replace(entry, hash=entry.hash_after(last.hash if last else GENESIS))))
 
 
-def keep(db: sa.Connection, actor: str, event: str, id: str, document: str, **columns: object) -> int:
+def keep(
+    db: sa.Connection,
+    actor: str,
+    event: str,
+    id: str,
+    document: str,
+    details: dict[str, str] | None = None,
+    **columns: object,
+) -> int:
     """Store a document in the table of its `event`, seal it, and return its number."""
     number = next_number(db, SEALED[event])
     db.execute(SEALED[event].insert(), {"number": number, "id": id, "document": document, **columns})
-    append(db, actor, event, id, sha256(document))
+    append(db, actor, event, id, sha256(document), **details or {})
     return number
 
 

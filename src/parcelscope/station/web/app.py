@@ -20,7 +20,7 @@ from parcelscope.photo import PhotoError
 from parcelscope.record import Frozen
 from parcelscope.station.core import Station
 from parcelscope.station.errors import StationError
-from parcelscope.station.web import administration, downloads, inspections, monitoring, pages, sessions
+from parcelscope.station.web import administration, downloads, inspections, learning, monitoring, pages, sessions
 from parcelscope.station.web.rendering import render
 
 HEADERS = {
@@ -33,7 +33,7 @@ HEADERS = {
 }
 ROUTERS = [
     router
-    for module in (inspections, downloads, administration, sessions, monitoring, pages)
+    for module in (inspections, downloads, administration, learning, sessions, monitoring, pages)
     for router in module.ROUTERS
 ]
 BAD_REQUESTS = (StationError, PhotoError, RequestValidationError, HTTPException, sa.exc.DataError)

@@ -8,7 +8,8 @@ for (const form of document.querySelectorAll("form[data-api]")) {
     attempt(form, async () => {
       const { api, body, then, reveal } = form.dataset;
       const fields = Object.fromEntries([...new FormData(form)].filter(([, value]) => value !== ""));
-      const reply = await call(...api.split(" "), { ...JSON.parse(body ?? "{}"), ...fields });
+      const sent = form.enctype === "multipart/form-data" ? new FormData(form) : { ...JSON.parse(body ?? "{}"), ...fields };
+      const reply = await call(...api.split(" "), sent);
       if (reveal) await show(reveal, reveal === "link" ? `${location.origin}/welcome#${reply.secret}` : reply.secret);
       await leave(then === "next" ? wantedPage() : then, then ? "" : "Saved.");
     });

@@ -26,7 +26,7 @@ async function decide(button) {
     });
   } catch (error) {
     wanting = button;
-    if (error.status === 422) form.reason.focus();
+    if (error.status === 422 && error.message.endsWith("needs a reason.")) form.reason.focus();
     throw error;
   }
   await leave(then, `${closes ? "Closed" : button.value === "hold" ? "Held" : "Released"}: ${document.title.split(" · ")[0]}`);

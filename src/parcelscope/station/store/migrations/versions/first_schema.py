@@ -6,7 +6,7 @@ from alembic import op
 revision = "1"
 down_revision = None
 
-APPEND_ONLY = ("trail", "records", "decisions", "policies")
+APPEND_ONLY = ("trail", "records", "decisions", "policies", "models", "validations")
 
 
 def upgrade() -> None:
@@ -33,22 +33,25 @@ def _create_tables() -> None:
         sa.Column("at", sa.DateTime(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )
+    for name in ("policies", "models", "validations", "records"):
+        op.create_table(
+            name,
+            sa.Column("number", sa.Integer(), autoincrement=False, nullable=False),
+            sa.Column("id", sa.Text(), nullable=False),
+            sa.Column("document", sa.Text(), nullable=False),
+            sa.PrimaryKeyConstraint("number"),
+            sa.UniqueConstraint("id"),
+        )
     op.create_table(
-        "policies",
+        "severe",
         sa.Column("number", sa.Integer(), autoincrement=False, nullable=False),
-        sa.Column("id", sa.Text(), nullable=False),
-        sa.Column("document", sa.Text(), nullable=False),
+        sa.Column("validation", sa.Text(), nullable=False),
+        sa.Column("missed", sa.Boolean(), nullable=False),
+        sa.Column("weight", sa.Float(), nullable=False),
+        sa.ForeignKeyConstraint(["number"], ["records.number"]),
         sa.PrimaryKeyConstraint("number"),
-        sa.UniqueConstraint("id"),
     )
-    op.create_table(
-        "records",
-        sa.Column("number", sa.Integer(), autoincrement=False, nullable=False),
-        sa.Column("id", sa.Text(), nullable=False),
-        sa.Column("document", sa.Text(), nullable=False),
-        sa.PrimaryKeyConstraint("number"),
-        sa.UniqueConstraint("id"),
-    )
+    op.create_index("severe_by_validation", "severe", ["validation", "number"], unique=False)
     op.create_table(
         "requests",
         sa.Column("key", sa.Text(), autoincrement=False, nullable=False),

@@ -1,0 +1,78 @@
+"""The API and the page for models, validations and automation."""
+
+from typing import Annotated
+
+from fastapi import Body, Request, Response, UploadFile
+
+from parcelscope.evaluation.validation.record import Validation
+from parcelscope.station import activation, automation, models
+from parcelscope.station.policies import policy_in_force
+from parcelscope.station.web.access import Caller, Here, router
+from parcelscope.station.web.rendering import render
+
+admins = router("admin", prefix="/api", tags=["models and automation"])
+uploads = router("admin", max_body=20_000_000, prefix="/api", tags=["models and automation"])
+pages = router("admin", include_in_schema=False)
+ROUTERS = (admins, uploads, pages)
+
+
+@admins.get("/models")
+def list_models(station: Here) -> list[models.Listed]:
+    """Models are added with `parcelscope model add`."""
+    with station.database.read() as db:
+        return models.list_models(db)
+
+
+@admins.post("/models/{id}/activation", status_code=204)
+def activate_model(station: Here, admin: Caller, id: str) -> None:
+    """The reply comes once it is loaded. Until then the old model inspects. A change turns automation off."""
+    activation.activate(station, admin.name, id)
+
+
+@admins.post("/models/rollback", status_code=204)
+def roll_back_model(station: Here, admin: Caller) -> None:
+    activation.roll_back(station, admin.name)
+
+
+@uploads.post("/validations", status_code=201)
+def submit_validation(station: Here, admin: Caller, record: UploadFile) -> Validation:
+    """`record` is the validation.json of the model, calibration and policy in force."""
+    content = record.file.read()
+    with station.database.write() as db:
+        return automation.submit(db, admin.name, content, record.filename or "The file")
+
+
+@admins.get("/automation")
+def get_automation(station: Here) -> automation.Status:
+    with station.database.read() as db:
+        return automation.status(db)
+
+
+@admins.put("/automation")
+def turn_on_automation(
+    station: Here, admin: Caller, actions: Annotated[list[automation.Automatic], Body(embed=True)]
+) -> automation.Status:
+    """409, with the obstacles, unless a validation stands and the policy has an approver and a random sample."""
+    with station.database.write() as db:
+        automation.turn_on(db, admin, actions)
+        return automation.status(db)
+
+
+@admins.delete("/automation", status_code=204)
+def turn_off_automation(station: Here, admin: Caller) -> None:
+    with station.database.write() as db:
+        automation.turn_off(db, admin.name)
+
+
+@pages.get("/automation")
+def automation_page(request: Request, station: Here) -> Response:
+    with station.database.read() as db:
+        return render(
+            request,
+            "automation.html",
+            gate=automation.status(db),
+            policy=policy_in_force(db),
+            validations=automation.filed(db, limit=10),
+            models=models.list_models(db),
+            previous=activation.previous_id(db),
+        )
