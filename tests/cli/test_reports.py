@@ -70,7 +70,7 @@ def test_a_reworded_report_is_written_as_record_page_and_pdf(monkeypatch):
         def complete(self, prompts, decoding, timeout):
             return [[Reply("We recommend hold."), Reply("Approved for release.")] for _ in prompts]
 
-    monkeypatch.setattr(reports, "_language_model", lambda name, url: Model())
+    monkeypatch.setattr(reports, "language_model", lambda name, url: Model())
     result = run("report", "record.json", "--llm", "tiny", "--json", "--out", "out", "--photos", ".")
     assert json.loads(result.stdout) == json.loads(Path("out/a/record.json").read_bytes())
     page = Path("out/a/report.html").read_text(encoding="utf-8")

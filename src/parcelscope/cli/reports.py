@@ -81,7 +81,7 @@ def report(
         records, decoding = read_records(record), Decoding(temperature=temperature, seed=seed)
     except ValueError as error:
         fail(str(error))
-    writer = Writer(_language_model(llm, llm_url), decoding, timeout) if fluent or llm or llm_url else None
+    writer = Writer(language_model(llm, llm_url), decoding, timeout) if fluent or llm or llm_url else None
     for inspection, decision in records:
         if writer:
             inspection = writer.rewrite(inspection, decision)
@@ -99,7 +99,7 @@ def report(
         typer.echo(record_json(inspection, decision).encode() if json else "\n".join(paragraphs) + "\n")
 
 
-def _language_model(name: str | None, url: str | None) -> LanguageModel:
+def language_model(name: str | None, url: str | None) -> LanguageModel:
     from parcelscope.report.llm import DEFAULT_MODEL, GenerationError
     from parcelscope.report.llm.server import ServerModel
 
