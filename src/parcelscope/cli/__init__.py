@@ -12,12 +12,14 @@ from parcelscope.cli import (
     evaluation,
     gathering,
     inspection,
+    learning,
     policy,
     reports,
     station,
     training,
     upkeep,
     users,
+    validation,
 )
 
 # Plain help keeps Rich, which is slow to import, off the path of `--help`.
@@ -32,6 +34,8 @@ app.add_typer(datasets.app)
 app.add_typer(station.app)
 app.add_typer(users.app)
 app.add_typer(upkeep.app)
+app.add_typer(learning.app)
+app.add_typer(validation.app)
 app.add_typer(gathering.app)
 app.add_typer(training.app)
 
