@@ -19,6 +19,11 @@ from parcelscope.perception.files import GRAPH, HEADS, THRESHOLDS, ModelFolder
 from parcelscope.pipeline import Inspector
 
 INSPECTOR = Inspector(ByColour(), IDENTITY)
+POLICY = """approved_by = "The dock's manager"
+fallback = "hold"
+automation.miss_limit = 0.4
+required_inspection = { sample_rate = 0.25, attributes = { service = ["medical"] } }
+"""
 UNTRAINED = Lineage(parent=None, worse_than_parent=False, photos=(), groups=())
 
 
@@ -62,6 +67,14 @@ def select(folder, **seen):
 def validate(folder, inspector=INSPECTOR, lineage=UNTRAINED, **policy):
     inspector = replace(inspector, policy=Policy(**policy)) if policy else inspector
     return Validator(inspector, lineage, stress_cases=2).validate(select(folder))
+
+
+def proof(dock, folder, rows=None, policy=POLICY, first_seed=0, taken=True):
+    """A validation.json, on photos that `dock` has `taken`."""
+    labelled(folder, rows or cases(caught=6, intact=1), first_seed)
+    for path in folder.glob("*.png") if taken else ():
+        dock.scan(path.read_bytes())
+    return validate(folder, replace(INSPECTOR, policy=Policy.from_toml(policy, "test"))).model_dump_json()
 
 
 def model_folder(folder, calibrated=True, **training):

@@ -4,30 +4,17 @@ from dataclasses import replace
 import pytest
 from dock import DAMAGED, DARK, INTACT
 from fakes import IDENTITY, ByColour
-from sites import INSPECTOR, cases, labelled, validate
+from sites import INSPECTOR, POLICY, cases, proof
 
-from parcelscope.decision import Policy
 from parcelscope.station import intake
 from parcelscope.station.verification import verify
 
-POLICY = """approved_by = "The dock's manager"
-fallback = "hold"
-automation.miss_limit = 0.4
-required_inspection = { sample_rate = 0.25, attributes = { service = ["medical"] } }
-"""
 SEVERE = {"reason": "Seen.", "finding": {"condition": "severe"}}
 
 
 @pytest.fixture(autouse=True)
 def _nobody_is_drawn(monkeypatch):
     monkeypatch.setattr(intake, "draw", lambda: 0.9)
-
-
-def proof(dock, folder, rows=None, policy=POLICY, first_seed=0, taken=True):
-    labelled(folder, rows or cases(caught=6, intact=1), first_seed)
-    for path in folder.glob("*.png") if taken else ():
-        dock.scan(path.read_bytes())
-    return validate(folder, replace(INSPECTOR, policy=Policy.from_toml(policy, "test"))).model_dump_json()
 
 
 def submit(dock, record):

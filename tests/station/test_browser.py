@@ -5,6 +5,7 @@ import shutil
 import pytest
 from dock import DAMAGED, DARK, INTACT, listening, require
 from playwright.sync_api import expect, sync_playwright
+from sites import POLICY, proof
 
 from parcelscope.geometry import Mask
 from parcelscope.station.passwords import first_link
@@ -110,3 +111,19 @@ def test_from_capture_to_the_record(dock, page):
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
     page.get_by_role("button", name="Log out").click()
     page.wait_for_url("/login")
+
+
+def test_an_admin_submits_a_validation_and_turns_automation_on(dock, page, tmp_path):
+    dock.set_policy(POLICY)
+    (tmp_path / "validation.json").write_text(proof(dock, tmp_path / "site"))
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.goto("/settings")
+    page.get_by_role("link", name="Models and automation").click()
+    expect(page.get_by_role("button", name="Automate")).to_have_count(0)
+    page.get_by_label("A validation.json").set_input_files(tmp_path / "validation.json")
+    page.get_by_role("button", name="Submit").click()
+    page.get_by_role("button", name="Automate release").click()
+    expect(page.get_by_text("On: release")).to_be_visible()
+    page.get_by_role("button", name="Turn off").click()
+    expect(page.get_by_text("Off", exact=True)).to_be_visible()
+    assert dock.scan(INTACT)["decision"] is None

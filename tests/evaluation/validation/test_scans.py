@@ -65,4 +65,12 @@ def test_calibration_weights_the_sample_back_to_the_site(tmp_path):
 
 def test_calibration_says_how_many_more_it_needs_and_copies_do_not_count(tmp_path):
     with pytest.raises(TooFewCasesError, match="29 more severe and 27 more others"):
-        calibrate(INSPECTOR, select(labelled(tmp_path / "a", cases(caught=4, seed=99) + cases(intact=3))))
+        calibrate(
+            INSPECTOR,
+            select(
+                labelled(
+                    tmp_path / "a",
+                    cases(caught=4, seed=99) + cases(intact=3) + [{"condition": "empty", "stained": False}],
+                )
+            ),
+        )

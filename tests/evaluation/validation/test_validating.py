@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 
 import pytest
@@ -60,7 +61,7 @@ def test_stress_shows_what_the_stand_in_cannot_do(record):
 
 
 def test_the_record_reads_back_and_cannot_just_claim_a_pass(record):
-    assert Validation.model_validate_json(record.model_dump_json()).id == record.id
+    assert Validation.model_validate_json(json.dumps(record.model_dump(mode="json"), sort_keys=True)).id == record.id
     with pytest.raises(ValidationError, match="does not follow from its counts"):
         Validation.model_validate(record.model_dump() | {"passed": True, "faults": ()})
 

@@ -6,6 +6,7 @@ from parcelscope.decision import Calibration
 from parcelscope.decision.recommendation import obstacles
 from parcelscope.evaluation.validation.scans import Scan, Selection, independent
 from parcelscope.evaluation.validation.trials import Follow, inspect_all, quietly
+from parcelscope.evaluation.validation.truth import EMPTY
 from parcelscope.pipeline import Inspector
 
 LEAST_CASES = 30  # of each outcome
@@ -19,11 +20,12 @@ def calibrate(
     inspector: Inspector, selection: Selection, least: int = LEAST_CASES, follow: Follow = quietly
 ) -> Calibration:
     """A scan's score is its worst subject's, as its probability will be. One that cannot be assessed has neither."""
-    _require(selection.scans, least, "usable")  # before the slow part too
+    parcels = [scan for scan in selection.scans if scan.condition != EMPTY]
+    _require(parcels, least, "usable")  # before the slow part too
     uncalibrated = Inspector(inspector.model, None, inspector.policy)  # the old fit must not choose the subjects
-    trials = [one for one in inspect_all(uncalibrated, selection.scans, follow) if not obstacles(one.inspection.photos)]
+    trials = [one for one in inspect_all(uncalibrated, parcels, follow) if not obstacles(one.inspection.photos)]
     scans = [trial.scan for trial in trials]
-    _require(scans, least, f"usable (the model could not assess {len(selection.scans) - len(scans)} scans)")
+    _require(scans, least, f"usable (the model could not assess {len(parcels) - len(scans)} scans)")
     severe = [scan.severe for scan in scans]
     fitted = Calibration.fit(
         [max(one.damage_score for photo in trial.inspection.photos for one in photo.subjects) for trial in trials],

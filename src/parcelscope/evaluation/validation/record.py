@@ -1,9 +1,9 @@
 """`validation.json`: what was measured, on which photos, and for exactly which model, calibration and policy."""
 
-from datetime import datetime
+import json
 from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AwareDatetime, Field, model_validator
 
 from parcelscope.decision.automation import Versions
 from parcelscope.decision.settings import digest
@@ -71,7 +71,7 @@ class Validation(Frozen):
     """`photos` are the hashes of all that was measured on. `faults` are the reasons why it did not pass."""
 
     schema_version: Literal[1] = 1
-    created_at: datetime
+    created_at: AwareDatetime
     passed: bool
     faults: tuple[str, ...]
     versions: Versions
@@ -100,4 +100,5 @@ class Validation(Frozen):
 
     @property
     def id(self) -> str:
-        return digest(self.model_dump_json())
+        """It follows from the content, however the file was laid out."""
+        return digest(json.dumps(self.model_dump(mode="json"), sort_keys=True))

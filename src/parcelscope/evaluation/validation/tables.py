@@ -77,10 +77,12 @@ def tables(record: Validation) -> Iterator[Table]:
     yield Table(
         "stress",
         "Stress cases",
-        ["Case", "Made from", "Scans", "Not assessed", "Released"],
-        [[one.name, one.made_from, str(one.cases), str(one.unassessed), str(one.released)] for one in record.stress],
+        ["Case", "Scans", "Not assessed", "Released"],
+        [
+            [f"{one.name}: {one.made_from.lower()}", str(one.cases), str(one.unassessed), str(one.released)]
+            for one in record.stress
+        ],
         "Every release here is wrong, though a cover can hide the damage altogether. These do not decide the verdict.",
-        words=2,
     )
     yield Table(
         "leaks",
