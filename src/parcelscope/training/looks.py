@@ -61,36 +61,36 @@ def draw(rng: Generator, pool: Pool) -> Look:
     example = _frame(rng, pool, list(STYLES)[style])
     before = np.bincount(example.parcels.ravel(), minlength=UNKNOWN)
     if rng.random() < 0.14:
-        example = cover(rng, example, _empty(rng, pool).pixels)
+        example = cover(rng, example, empty_view(rng, pool).pixels)
     return as_look(replace(example, pixels=photograph(rng, example.pixels)), style, before)
 
 
-def _any(rng: Generator, sources: list[Source]) -> Example:
+def any_of(rng: Generator, sources: list[Source]) -> Example:
     return sources[rng.integers(len(sources))]()
 
 
 def _frame(rng: Generator, pool: Pool, style: str) -> Example:
     match style:
         case "whole":
-            return anywhere(rng, _any(rng, pool.renders), 0.72)
+            return anywhere(rng, any_of(rng, pool.renders), 0.72)
         case "near":
-            return around_parcel(rng, _any(rng, pool.renders), (1.0, 1.8))
+            return around_parcel(rng, any_of(rng, pool.renders), (1.0, 1.8))
         case "close":
-            return around_parcel(rng, _any(rng, pool.renders), (0.45, 1.0))
+            return around_parcel(rng, any_of(rng, pool.renders), (0.45, 1.0))
         case "mosaic":
-            return mosaic(rng, [_any(rng, pool.renders) for _ in range(4)])
+            return mosaic(rng, [any_of(rng, pool.renders) for _ in range(4)])
         case "pasted" | "empty":
             return _pasted(rng, pool, int(rng.choice([1, 1, 2, 3, 5, 7])) * (style == "pasted"))
         case "cartons":
-            return around_parcel(rng, _any(rng, pool.cartons), (1.2, 7))
+            return around_parcel(rng, any_of(rng, pool.cartons), (1.2, 7))
         case "wrecked":
-            return around_parcel(rng, _any(rng, pool.wrecked), (0.7, 2))
-    return anywhere(rng, _any(rng, pool.board), 0.6)
+            return around_parcel(rng, any_of(rng, pool.wrecked), (0.7, 2))
+    return anywhere(rng, any_of(rng, pool.board), 0.6)
 
 
-def _empty(rng: Generator, pool: Pool) -> Example:
+def empty_view(rng: Generator, pool: Pool) -> Example:
     if pool.empty and rng.random() < 0.85:
-        scene = _any(rng, pool.empty)
+        scene = any_of(rng, pool.empty)
         size = min(scene.parcels.shape) * log_uniform(rng, 0.35, 1.2) * np.exp(rng.normal(0, 0.15, 2))
         return window(rng, scene, rng.uniform(0.1, 0.9, 2) * scene.parcels.shape[::-1], size)
     ground = (np.clip(covering(rng, Assets())[..., COLOUR], 0, 1) * 255).astype(np.uint8)
@@ -101,12 +101,12 @@ def _empty(rng: Generator, pool: Pool) -> Example:
 
 def _pasted(rng: Generator, pool: Pool, count: int) -> Example:
     """Rendered parcels on a real scene, among pasted clutter so that a pasted edge gives nothing away."""
-    scene, size = _empty(rng, pool), log_uniform(rng, 18, 130 / max(count, 1) ** 0.4)
+    scene, size = empty_view(rng, pool), log_uniform(rng, 18, 130 / max(count, 1) ** 0.4)
     for _ in range(rng.poisson(1 if count else 0.4)):
-        clutter = _empty(rng, pool)
+        clutter = empty_view(rng, pool)
         scene = paste(rng, scene, clutter, blob(rng, (SIDE, SIDE)), size * rng.uniform(0.6, 1.5), 0)
     for number in range(1, count + 1):
-        source = _any(rng, pool.renders)
+        source = any_of(rng, pool.renders)
         if len(numbers(source)) == 1:
             scene = paste(rng, scene, source, source.parcels > 0, size * rng.uniform(0.6, 1.5), number)
     return scene

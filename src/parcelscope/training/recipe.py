@@ -17,6 +17,7 @@ from parcelscope.perception import files
 from parcelscope.perception.outputs import KINDS
 
 from . import corpus, losses
+from .belts import draw_belt
 from .cache import Cache, fill
 from .export import Heads, export_graph
 from .familiarity import typical_patches
@@ -36,6 +37,8 @@ EXAMINED = {"mosaic": 0.2, "pasted": 0.2, "empty": 0.1, "cartons": 0, "wrecked":
 
 Small parcels show it little. Real cartons it never sees: nearly all are sound, so it would learn that real means sound.
 """
+LOOKS_A_BELT = 12
+SETTLING = 0.15  # the locator's last steps, with belts among its looks, as a share of its first
 
 
 @dataclass(frozen=True)
@@ -61,14 +64,32 @@ class Recipe:
         weights, assets = load_file(files.backbone()), corpus.split_assets(data)[0]
         follow("Rendering", self.renders, synthesise(work / "renders", self.renders, seed=self.seed, assets=assets))
         claim(work / "looks", {"renders": self.renders, "looks": self.looks, "seed": self.seed})
-        drawing = partial(draw, pool=corpus.pool(work / "renders", data))
-        follow("Caching features", self.looks, fill(work / "looks", drawing, weights, self.looks, self.seed))
+        pool, belts = corpus.pool(work / "renders", data), math.ceil(self.looks / LOOKS_A_BELT)
+        follow(
+            "Caching looks", self.looks, fill(work / "looks", partial(draw, pool=pool), weights, self.looks, self.seed)
+        )
+        follow(
+            "Caching belts", belts, fill(work / "belts", partial(draw_belt, pool=pool), weights, belts, self.seed + 1)
+        )
 
         torch.manual_seed(self.seed)
         cache, heads = Cache(work / "looks"), Heads()
         schedule = Schedule(self.locator_steps, rate=3e-3, seed=self.seed)
         steps = fit(heads.locator, losses.locating, cache, schedule, work / f"locator-{self.locator_steps}.pt")
         follow("Training the locator", schedule.steps, (step for step, _ in steps))
+
+        both = Cache(work / "looks", work / "belts")
+        chances = np.r_[_by_style(cache, {"cartons": 0.5, "board": 0.5}), np.full(belts, 2.5)]
+        schedule = Schedule(math.ceil(self.locator_steps * SETTLING), rate=7e-4, seed=self.seed + 1)
+        steps = fit(
+            heads.locator,
+            losses.locating,
+            both,
+            schedule,
+            work / f"settled-{self.locator_steps}.pt",
+            chances / chances.sum(),
+        )
+        follow("Settling it on belts", schedule.steps, (step for step, _ in steps))
 
         # Trials of the examiner share everything above, so each keeps a checkpoint of its own.
         trial = "-".join(map(str, (self.examiner_steps, *asdict(self.emphasis).values(), self.without)))
@@ -87,8 +108,12 @@ class Recipe:
             calibration.model_copy(update={"model_version": files.ModelFolder.read(out).version}).save(out)
 
     def _chances(self, cache: Cache) -> Array:
-        chances = np.array([EXAMINED.get(style, 1.0) for style in STYLES])[cache.column("style")]
+        chances = _by_style(cache, EXAMINED)
         if self.without:
             code = 1 + KINDS.index(self.without)
             chances *= [not ((marks % SEVERE == code) & (marks != UNKNOWN)).any() for marks in cache.column("marks")]
         return np.asarray(chances / chances.sum())
+
+
+def _by_style(cache: Cache, weights: dict[str, float]) -> Array:
+    return np.asarray(np.array([weights.get(style, 1.0) for style in STYLES])[cache.column("style")])
