@@ -1,6 +1,6 @@
 """One pass of the network over a window on the photo, and the parcels that it finds there."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -53,6 +53,12 @@ class Look:
             if outlines := trace(own.astype("f4"), least=0.15):
                 finds.append(Find(self, score, own.astype("f4"), [self.to_photo(outline) for outline in outlines]))
         return tuple(finds)
+
+    def joined(self, pieces: Sequence["Find"], score: float) -> "Find":
+        """One parcel that covers the pieces and the gaps between them."""
+        field = np.max([piece.field for piece in pieces], axis=0)
+        field = cv2.morphologyEx(field, cv2.MORPH_CLOSE, np.ones((7, 7), np.uint8))
+        return Find(self, score, field, [self.to_photo(outline) for outline in trace(field)])
 
     def _draft(self, scores: Array, boxes: Array, voters: Array) -> tuple[float, Array]:
         """A parcel's score and mask logits, averaged over the patches that agree on it."""

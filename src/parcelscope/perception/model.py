@@ -50,7 +50,7 @@ class Model:
         """Outline and assess the parcels that another detector located, each with its box and score."""
         search, parcels = Search(photo, self.network, self.thresholds), []
         for box, score in boxes:
-            if find := search.closer(box):
+            if find := search.closer(box, score):
                 sighting = self._sighting(Seen(find, find.mask, find.score, find.severity, close=True))
                 parcels.append(
                     Sighting(box, score, sighting.mask, sighting.damage_score, sighting.damage, sighting.doubts)

@@ -62,39 +62,36 @@ class Search:
                 parcels.append(seen := self._confirm(find))
                 handled += [find, seen.find]
                 # From close up, what seemed one parcel may be two.
-                others = (other for look in self.looks[before:][-1:] for other in look.finds if other is not seen.find)
+                others = (other for look in self.looks[before:] for other in look.finds if other is not seen.find)
                 waiting += [other for other in others if other.score >= self.thresholds.parcel and not other.sides_cut]
-        # Beside a plain parcel, a much weaker find is clutter; but if it may be damaged, a person should see it.
-        weak = self.thresholds.weak * max((seen.score for seen in parcels), default=0)
-        kept = [seen for seen in parcels if seen.score >= max(self.thresholds.parcel, weak * (seen.severity < 0))]
+        # A weak find is clutter, unless it may be damaged: then a person should see it.
+        least = self.thresholds.sound_parcel, self.thresholds.parcel
+        kept = [seen for seen in parcels if seen.score >= least[seen.severity > 0]]
         return [self._scrutinise(seen) for seen in _share_out(kept)]
 
-    def closer(self, box: Box) -> Find | None:
-        """The parcel at `box`, in a look of its own."""
-        finds = self._finds_around(box)
-        pieces = [find for find in finds if find.score >= self.thresholds.clear and _inside(find.box, box) > 0.8]
-        if len(pieces) > 1:  # two cartons, or the flaps of one: a look that is centred on them tells best
-            both = Box.around(np.concatenate([piece.box.corners for piece in pieces]))
-            finds = finds if box_iou(both, box) > 0.8 else self._finds_around(both)
-        best = max(finds, key=lambda find: box_iou(box, find.box), default=None)
-        return best if best and box_iou(box, best.box) >= 0.3 else None
-
-    def _finds_around(self, box: Box) -> list[Find]:
+    def closer(self, box: Box, score: float) -> Find | None:
+        """The parcel that was found at `box` with this score, in a look of its own."""
         if len(self.looks) >= MOST_LOOKS:
-            return []
+            return None
         size, frame = np.array([box.width, box.height]), np.array([self.photo.width, self.photo.height])
         context = 1.1 if box.area > 0.4 * self.photo.box.area else CONTEXT
         size = np.minimum(np.maximum(np.sqrt(size * size.max()) * context, 32), frame)
         corner = np.clip(box.corners.mean(0) - size / 2, 0, frame - size)
+        look = self.look(Box(*corner, *(corner + size)))
         # What runs off two sides of its own close-up is part of something larger: a label, a face or the belt.
-        return [find for find in self.look(Box(*corner, *(corner + size))).finds if find.sides_cut < 2]
+        finds = [find for find in look.finds if find.sides_cut < 2]
+        pieces = [find for find in finds if find.score >= self.thresholds.parcel and _inside(find.box, box) > 0.7]
+        if len(pieces) > 1 and score > pieces[0].score:  # surer whole than apart: the flaps of one carton
+            return look.joined(pieces, score)
+        best = max(finds, key=lambda find: box_iou(box, find.box), default=None)
+        return best if best and box_iou(box, best.box) >= 0.3 else None
 
     def _survey(self, window: Box, depth: int) -> list[Find]:
         """Finds in a window and, where it is crowded or shows little, in its tiles."""
         finds = list(self.look(window).finds)
         likely = [find.box.area / window.area for find in finds if find.score >= self.thresholds.parcel]
         crowded = sum(share < SMALL for share in likely) >= CROWD
-        unsettled = depth == 0 and (max(likely, default=0) < 4 * SMALL or len(likely) >= CROWD)
+        unsettled = depth == 0 and (max(likely, default=0) < 5 * SMALL or len(likely) >= CROWD)
         if (crowded or unsettled) and depth < 3 and max(window.width, window.height) > 1.5 * SIDE:
             for tile in _tiles(window):
                 finds += [find for find in self._survey(tile, depth + 1) if not find.sides_cut]
@@ -105,12 +102,12 @@ class Search:
         large = find.box.area >= LARGE * find.look.window.area
         if large and find.score >= self.thresholds.clear and not low < find.severity < high:
             return Seen(find, find.mask, find.score, find.severity, close=True)
-        if (again := self.closer(find.box)) is None:
+        if (again := self.closer(find.box, find.score)) is None:
             # Out of looks, it stands as a parcel that could not be judged. Looked for and not found, it is less sure.
-            score = find.score * (1 if len(self.looks) >= MOST_LOOKS else 0.85)
+            score = find.score * (1 if len(self.looks) >= MOST_LOOKS else 0.75)
             return Seen(find, find.mask, score, find.severity, close=large)
         severity = (find.severity + again.severity) / 2 if large else again.severity
-        return Seen(again, again.mask, (find.score + again.score) / 2, severity, close=True)
+        return Seen(again, again.mask, (find.score + 3 * again.score) / 4, severity, close=True)
 
     def _scrutinise(self, seen: Seen) -> Seen:
         """Where a parcel seems damaged but not plainly so, the cause is often too fine for one look."""

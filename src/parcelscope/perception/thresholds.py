@@ -8,20 +8,20 @@ class Thresholds(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    candidate: float = 0.2  # a find that scores this is worth a second look
-    parcel: float = 0.55  # one that scores this is reported
-    weak: float = 0.75  # unless it looks sound, and scores under this share of the best
+    candidate: float = 0.12  # a find that scores this is worth a second look
+    parcel: float = 0.5  # one that scores this is reported
+    sound_parcel: float = 0.66  # unless it looks sound, when it needs this
     clear: float = 0.7  # one that scores this is surely a parcel
 
     borderline: tuple[float, float] = (-1.5, 1.5)  # a severity between these gets a second look
     subtle: tuple[float, float] = (-0.5, 3.5)  # and between these, looks at its parts, if the photo has the pixels
 
-    damage_peak: float = 1.75  # a region must reach this, on a parcel of severity 0
+    damage_peak: float = 2.5  # a region must reach this, on a parcel of severity 0
     damage_trust: float = 0.5  # and this much less for each unit of severity
-    damage_depth: float = 1.3  # its edge lies this far under its peak
-    damage_edge: tuple[float, float] = (-0.1, 1.65)  # but within these
-    breach: float = 1.5  # added where the damage is a hole, a tear or an opening, which matter more than creases
+    damage_depth: float = 1.25  # its edge lies this far under its peak
+    damage_edge: tuple[float, float] = (0.0, 1.6)  # but within these
+    breach: float = 1.3  # added where the damage is a hole, a tear or an opening, which matter more than creases
     kind: float = 0.5  # a region is `other` unless one kind has this share of it
 
     hidden: float = 0.5  # the share of a parcel that may be covered
-    familiar: float = 0.0  # the least likeness to the parcels of training
+    familiar: float = 0.6  # the least likeness to the parcels of training
