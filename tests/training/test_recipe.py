@@ -1,12 +1,17 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
 from transformers import AutoModel
 
+from parcelscope.batch import map_in_order
 from parcelscope.cli.inspection import SAMPLES
-from parcelscope.perception import Model, files
-from parcelscope.perception.outputs import SIDE
+from parcelscope.geometry import mask_scores
+from parcelscope.perception import files
+from parcelscope.perception.network import CPU, BatchedNetwork
+from parcelscope.perception.outputs import SIDE, Outputs
 from parcelscope.photo import read_photo
 from parcelscope.pipeline import Inspector
 from parcelscope.training import backbone, losses
@@ -43,13 +48,34 @@ def test_the_backbone_is_the_published_one():
     assert torch.allclose(ours, expected.clamp(-backbone.LIMIT, backbone.LIMIT), atol=2e-3)
 
 
-@torch.no_grad()
-def test_the_exported_quantised_network_follows_the_trained_one(work):
-    heads, network = Heads.load(work / "model").eval(), Model.load(work / "model").network
-    for look in looks():
-        trained, exported = heads(torch.from_numpy(look[None]), load_file(files.backbone())), network(look)
-        for name, ours, theirs in zip(trained._fields, trained, exported, strict=True):
-            assert np.abs(ours[0].numpy() - theirs).mean() < 0.1 * ours.std() + 0.02, name
+def as_trained(folder):
+    heads, weights = Heads.load(folder).eval(), load_file(files.backbone())
+
+    @torch.no_grad()
+    def network(look):
+        return Outputs._make(batch[0].numpy() for batch in heads(torch.from_numpy(look[None]), weights))
+
+    return network
+
+
+def test_the_exported_graph_is_the_trained_network_in_batches_of_any_size(work):
+    exported = BatchedNetwork(files.ModelFolder.read(work / "model"), CPU)
+    trained = as_trained(work / "model")
+    for look, outputs in zip(looks(), map_in_order(exported, looks(), workers=6), strict=True):
+        for name, ours, theirs in zip(Outputs._fields, trained(look), outputs, strict=True):
+            assert np.allclose(ours, theirs, atol=5e-3), name
+
+
+@pytest.mark.parametrize("path", sorted(SAMPLES.glob("*.jpg")), ids=lambda path: path.stem)
+def test_the_quantised_shipped_model_gives_the_verdicts_of_the_trained_one(path):
+    quantised = Inspector.load()
+    trained = replace(quantised, model=replace(quantised.model, network=as_trained(files.SHIPPED)))
+    ours, theirs = trained.inspect(path), quantised.inspect(path)
+    assert theirs.assessment.p_severe == pytest.approx(ours.assessment.p_severe, abs=0.08)
+    assert (ours.recommendation.action == "release") == (theirs.recommendation.action == "release")
+    assert len(ours.photos[0].parcels) == len(theirs.photos[0].parcels) > 0
+    for parcel in ours.photos[0].parcels:
+        assert max(mask_scores(parcel.mask, other.mask).iou for other in theirs.photos[0].parcels) > 0.97
 
 
 def test_a_model_made_another_way_has_no_calibration_and_releases_nothing(work):
@@ -72,7 +98,7 @@ def test_a_stopped_training_ends_as_an_unstopped_one(work, tmp_path, monkeypatch
 
     train("stopped.pt", stop=3)
     steps, resumed = train("stopped.pt")
-    assert steps == [3, 4, 5, 6]
+    assert steps == [2, 3, 4, 5, 6]
     assert torch.allclose(resumed, train("whole.pt")[1], atol=1e-5)
 
 

@@ -1,7 +1,7 @@
 """A loaded model."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self, get_args
 
@@ -43,27 +43,25 @@ class Model:
         """Find the parcels, best first, and their damage."""
         search = Search(photo, self.network, self.thresholds)
         parcels = search.parcels()
-        doubts = photo_doubts(search.looks[0].view.pixels, parcels, self.thresholds)
+        doubts = photo_doubts(photo, search.looks[0].view.pixels, parcels, self.thresholds)
         return Perception(tuple(map(self._sighting, parcels)), tuple(doubts), search.transforms)
 
     def examine(self, photo: Photo, boxes: Sequence[tuple[Box, float]]) -> Perception:
         """Outline and assess the parcels that another detector located, each with its box and score."""
-        search, parcels = Search(photo, self.network, self.thresholds), []
+        search, parcels, made_out = Search(photo, self.network, self.thresholds), [], []
         for box, score in boxes:
             if find := search.closer(box, score):
-                sighting = self._sighting(Seen(find, find.mask, find.score, find.severity, close=True))
-                parcels.append(
-                    Sighting(box, score, sighting.mask, sighting.damage_score, sighting.damage, sighting.doubts)
-                )
+                made_out.append(seen := Seen(find, find.mask, find.score, find.severity, close=True))
+                parcels.append(replace(self._sighting(seen), box=box, score=score))
             else:  # what the model cannot make out still counts, so that it rules out release
                 mask = Mask.from_polygons([box.corners], photo.width, photo.height)
                 parcels.append(Sighting(box, score, mask, 0.5, doubts=(NOT_CLOSE,)))
-        doubts = () if parcels else photo_doubts(photo.view(photo.box, SIDE, SIDE).pixels, [], self.thresholds)
+        doubts = photo_doubts(photo, photo.view(photo.box, SIDE, SIDE).pixels, made_out, self.thresholds)
         return Perception(tuple(parcels), tuple(doubts), search.transforms)
 
     def _sighting(self, seen: Seen) -> Sighting:
         box = seen.mask.box
         assert box is not None
         damage = tuple(regions(seen, self.thresholds))
-        doubts = tuple(parcel_doubts(seen, self.thresholds))
+        doubts = tuple(parcel_doubts(seen, self.thresholds, marked=bool(damage)))
         return Sighting(box, round(seen.score, 4), seen.mask, float(sigmoid(np.array(seen.severity))), damage, doubts)

@@ -9,10 +9,12 @@ from parcelscope.perception.network import Array
 from parcelscope.perception.outputs import SIDE
 from parcelscope.perception.search import Seen
 from parcelscope.perception.thresholds import Thresholds
+from parcelscope.photo import Photo
 
 DARKEST = 40  # of 255, for the brightest hundredth of a look
 MOST_CLIPPED = 0.6  # of a parcel
 LEAST_SHARPNESS = 1.3  # see `sharpness`
+COARSEST_JPEG = 60  # passed below quality 14, where creases are lost though edges stay crisp
 LEAST_SIDE = 48  # in the photo's pixels, of a square as large as the parcel
 
 RETAKE = "take the photo again."
@@ -21,13 +23,17 @@ BLOWN_OUT = f"It is blown out. Lower the light or the exposure and {RETAKE}"
 BLURRED = f"It is too blurred to judge. Focus, hold still and {RETAKE}"
 TOO_SMALL = f"It is too small to judge. Move closer and {RETAKE}"
 NOT_CLOSE = f"It could not be made out from close up. Photograph it alone, or move closer and {RETAKE}"
-HIDDEN = f"It is mostly hidden. Uncover it and {RETAKE}"
+HIDDEN = f"Too much of it is hidden. Uncover it and {RETAKE}"
 UNFAMILIAR = "It is unlike the parcels that the model was trained on. Inspect it by hand."
+UNEXPLAINED = f"It may be damaged, but no place could be marked. Inspect it by hand, or move closer and {RETAKE}"
+COMPRESSED = f"The photo is too heavily compressed to judge. Raise the JPEG quality and {RETAKE}"
 UNSURE = f"Nothing in the photo is clearly a parcel. Show the whole parcel and {RETAKE}"
 
 
-def photo_doubts(overview: Array, parcels: list[Seen], thresholds: Thresholds) -> Iterator[str]:
+def photo_doubts(photo: Photo, overview: Array, parcels: list[Seen], thresholds: Thresholds) -> Iterator[str]:
     """A clear parcel answers for itself: a dark or soft background is no fault."""
+    if photo.jpeg_step > COARSEST_JPEG:
+        yield COMPRESSED
     if not any(seen.score >= thresholds.clear for seen in parcels):
         if fault := _fault(overview, np.ones((SIDE, SIDE), np.uint8)):
             yield fault.replace("It is", "The photo is")
@@ -35,7 +41,7 @@ def photo_doubts(overview: Array, parcels: list[Seen], thresholds: Thresholds) -
             yield UNSURE
 
 
-def parcel_doubts(seen: Seen, thresholds: Thresholds) -> Iterator[str]:
+def parcel_doubts(seen: Seen, thresholds: Thresholds, *, marked: bool) -> Iterator[str]:
     find = seen.find
     if find.mask.area < LEAST_SIDE**2:
         yield TOO_SMALL
@@ -47,6 +53,8 @@ def parcel_doubts(seen: Seen, thresholds: Thresholds) -> Iterator[str]:
         yield HIDDEN
     elif find.familiarity < thresholds.familiar:
         yield UNFAMILIAR
+    elif not marked and 0 < seen.severity < thresholds.borderline[1]:
+        yield UNEXPLAINED
 
 
 def _fault(pixels: Array, where: Array) -> str | None:

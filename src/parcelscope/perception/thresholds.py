@@ -23,5 +23,5 @@ class Thresholds(BaseModel):
     breach: float = 1.3  # added where the damage is a hole, a tear or an opening, which matter more than creases
     kind: float = 0.5  # a region is `other` unless one kind has this share of it
 
-    hidden: float = 0.5  # the share of a parcel that may be covered
+    hidden: float = 0.05  # the estimate of a parcel's covered share, which on real photos runs far too low
     familiar: float = 0.6  # the least likeness to the parcels of training

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image
+from PIL.JpegImagePlugin import JpegImageFile
 
 from parcelscope.geometry import Orient
 from parcelscope.photo import decoding
@@ -72,7 +73,8 @@ def _from_bytes(data: bytes, name: str) -> Photo:
             return _from_image(image, name, sha256)
         _check_header(image, name, sha256)
         orientation = _orientation(image)
-        return Photo(name, sha256, orientation, Orient(image.size, orientation), partial(decoding.decode_jpeg, data))
+        turn, decode = Orient(image.size, orientation), partial(decoding.decode_jpeg, data)
+        return Photo(name, sha256, orientation, turn, decode, _jpeg_step(image))
 
 
 def _from_image(image: Image.Image, name: str, sha256: str | None = None) -> Photo:
@@ -84,13 +86,19 @@ def _from_image(image: Image.Image, name: str, sha256: str | None = None) -> Pho
         turn = Orient(image.size, _orientation(image))
         rgb = decoding.to_rgb(image)
         sha256 = sha256 or hashlib.sha256(f"{rgb.width}x{rgb.height}".encode() + rgb.tobytes()).hexdigest()
-        return Photo(name, sha256, orientation, turn, lambda reduction: np.asarray(rgb.reduce(reduction)))
+        return Photo(
+            name, sha256, orientation, turn, lambda reduction: np.asarray(rgb.reduce(reduction)), _jpeg_step(image)
+        )
 
 
 def _from_array(array: NDArray[Any], name: str) -> Photo:
     if array.dtype not in (np.uint8, np.uint16) or array.ndim < 2 or array.shape[2:] not in ((), (3,), (4,)):
         raise PhotoError(name, f"an array must be (height, width, 3) RGB in uint8, not {array.shape} in {array.dtype}")
     return _from_image(Image.fromarray(array if array.dtype == np.uint8 else (array >> 8).astype(np.uint8)), name)
+
+
+def _jpeg_step(image: Image.Image) -> int:
+    return int(min(image.quantization.items())[1][0]) if isinstance(image, JpegImageFile) and image.quantization else 0
 
 
 def _orientation(image: Image.Image, decoded_as: int | None = None) -> int:

@@ -27,12 +27,22 @@ class Photo:
     """A decodable photo, made by `read_photo`. Its size and all coordinates are those of the upright picture.
 
     `orientation` is the EXIF orientation that the file had. `sha256` is the hash of the file, or of the pixels if
-    there was no file. Safe to share between threads.
+    there was no file. `jpeg_step` is the step to which a JPEG rounds each block's brightness, or 0.
+    Safe to share between threads.
     """
 
-    def __init__(self, name: str, sha256: str, orientation: int, turn: Orient, decode: Callable[[int], Pixels]) -> None:
+    def __init__(
+        self,
+        name: str,
+        sha256: str,
+        orientation: int,
+        turn: Orient,
+        decode: Callable[[int], Pixels],
+        jpeg_step: int = 0,
+    ) -> None:
         """`decode(reduction)` gives pixels that `turn` sets upright."""
         self.name, self.sha256, self.orientation = name, sha256, orientation
+        self.jpeg_step = jpeg_step
         self.width, self.height = map(int, turn.inverse().size)
         self._turn, self._decode, self._lock = turn, decode, threading.Lock()
         self._decoded: dict[int, Pixels] = {}

@@ -48,6 +48,7 @@ def fit(
         start = state["step"]
         for part, saved in zip(stateful, state["parts"], strict=True):
             part.load_state_dict(saved)
+    yield start, {}
     for step in range(start, schedule.steps):
         rng = np.random.default_rng([schedule.seed, step])
         torch.manual_seed(int(rng.integers(2**31)))

@@ -1,0 +1,115 @@
+"""The shipped model, end to end."""
+
+import io
+import os
+import subprocess
+import sys
+
+import numpy as np
+import onnxruntime
+import pytest
+from PIL import Image, ImageFilter
+from typer.testing import CliRunner
+
+import parcelscope
+from parcelscope.cli import app
+from parcelscope.cli.inspection import SAMPLES
+from parcelscope.geometry import box_iou
+from parcelscope.perception import quality
+from parcelscope.perception.network import CUDA
+
+SOUND = Image.open(SAMPLES / "sound.jpg").convert("RGB")
+
+
+def parcels(photo):
+    return parcelscope.inspect(photo).photos[0].parcels
+
+
+def saved(image, format="JPEG", **options):
+    image.save(buffer := io.BytesIO(), format, **options)
+    return buffer.getvalue()
+
+
+@pytest.mark.parametrize(("name", "count"), [("sound", 1), ("stacked", 2)])
+def test_sound_parcels_are_released(name, count):
+    record = parcelscope.inspect(SAMPLES / f"{name}.jpg")
+    assert record.recommendation.action == "release"
+    assert [parcel.damage for parcel in record.photos[0].parcels] == [()] * count
+
+
+@pytest.mark.parametrize(("name", "kind"), [("crushed", "crush"), ("wet", "wet"), ("open", "open")])
+def test_damage_is_named_and_held_back(name, kind):
+    record = parcelscope.inspect(SAMPLES / f"{name}.jpg")
+    [parcel] = record.photos[0].parcels
+    assert record.recommendation.action != "release"
+    assert kind in {region.kind for region in parcel.damage}
+    assert not any((region.mask - parcel.mask).area for region in parcel.damage)
+
+
+@pytest.mark.parametrize(
+    ("photo", "cause"),
+    [
+        (Image.new("RGB", (640, 480)), "too dark"),
+        (Image.new("RGB", (640, 480), "white"), "blown out"),
+        (SOUND.point(lambda value: value // 9), "too dark"),
+        (SOUND.point(lambda value: min(255, value * 5)), "blown out"),
+        (SOUND.filter(ImageFilter.GaussianBlur(14)), "blurred"),
+        (SOUND.resize((48, 48)), "too small"),
+        (saved(SOUND, quality=5), "compressed"),
+    ],
+    ids=["black", "white", "dark", "blown out", "blurred", "tiny", "compressed"],
+)
+def test_an_unusable_photo_has_no_probability_and_says_why(photo, cause):
+    record = parcelscope.inspect(photo)
+    assert (record.assessment.p_severe, record.recommendation.action) == (None, "review")
+    assert any(cause in reason and quality.RETAKE in reason for reason in record.recommendation.reasons)
+
+
+def test_a_mostly_hidden_parcel_is_not_released():
+    covered = SOUND.copy()
+    covered.paste((40, 90, 60), (200, 200, 560, 620))
+    record = parcelscope.inspect(covered)
+    assert (record.assessment.p_severe, record.recommendation.action) == (None, "review")
+
+
+@pytest.mark.parametrize("size", [(1, 1), (3, 5000), (5000, 2), (333, 217)])
+def test_noise_of_any_shape_is_never_released(size):
+    noise = np.random.default_rng(0).integers(256, size=(size[1], size[0], 3), dtype=np.uint8)
+    assert parcelscope.inspect(noise).recommendation.action == "review"
+
+
+def test_a_turned_photo_gives_the_same_parcel():
+    (exif := Image.Exif())[274] = 6
+    [upright], [turned] = parcels(SOUND), parcels(saved(SOUND.rotate(90), "PNG", exif=exif))
+    assert box_iou(upright.box, turned.box) > 0.99
+
+
+@pytest.mark.parametrize(("name", "marked"), [("belt-1", [False, True, True, False]), ("belt-2", [None, True, True])])
+def test_each_real_belt_carton_is_found_and_the_damaged_are_marked(shared_data, name, marked):
+    found = sorted(parcels(shared_data / f"photos/{name}.jpg"), key=lambda parcel: parcel.box.x_min)
+    for parcel, expected in zip(found, marked, strict=True):
+        assert expected in (None, bool(parcel.damage))
+
+
+def test_a_real_stain_and_cut_are_marked_and_a_sound_carton_is_not(shared_data):
+    [damaged], [sound] = (parcels(shared_data / f"photos/{name}.jpg") for name in ("wet-and-holed", "intact"))
+    middles = {region.kind: region.box.corners.mean(0)[0] / damaged.mask.width for region in damaged.damage}
+    assert middles["wet"] > 0.65
+    assert middles["tear"] < 0.3
+    assert sound.damage == ()
+
+
+@pytest.mark.skipif(CUDA in onnxruntime.get_available_providers(), reason="there is a GPU runtime")
+def test_cuda_fails_clearly_without_a_gpu():
+    result = CliRunner().invoke(app, ["inspect", str(SAMPLES / "sound.jpg"), "--device", "cuda"])
+    assert (result.exit_code, "no GPU" in result.stderr) == (2, True)
+
+
+def test_inspection_imports_no_torch_and_turns_telemetry_off():
+    program = (
+        "import os, sys, parcelscope; parcelscope.inspect(sys.argv[1]);"
+        "print('torch' in sys.modules, os.environ['ORT_DISABLE_TELEMETRY'])"
+    )
+    clean = {name: value for name, value in os.environ.items() if name != "ORT_DISABLE_TELEMETRY"}
+    printed = subprocess.check_output([sys.executable, "-c", program, SAMPLES / "sound.jpg"], env=clean, text=True)
+    assert printed.split() == ["False", "1"]
