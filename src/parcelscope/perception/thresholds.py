@@ -14,7 +14,7 @@ class Thresholds(BaseModel):
     clear: float = 0.7  # one that scores this is surely a parcel
 
     borderline: tuple[float, float] = (-1.5, 1.5)  # a severity between these gets a second look
-    subtle: tuple[float, float] = (-0.5, 3.5)  # and between these, looks at its parts, if the photo has the pixels
+    subtle: tuple[float, float] = (0.0, 3.2)  # and between these, looks at its parts, if the photo has the pixels
 
     damage_peak: float = 2.5  # a region must reach this, on a parcel of severity 0
     damage_trust: float = 0.5  # and this much less for each unit of severity
