@@ -89,7 +89,7 @@ def model_folder(folder, calibrated=True, **training):
     return folder
 
 
-def load_stand_in(folder=None, policy=None):
+def load_stand_in(folder=None, policy=None, device="cpu"):
     """In place of `Inspector.load`."""
     if folder is None:
         return replace(INSPECTOR, policy=Policy.load(policy))

@@ -39,7 +39,7 @@ class Steered(ByColour):
         return super().perceive(photo)
 
 
-def load(model, policy=None):
+def load(model, policy=None, device="cpu"):
     with Path(model, "loads").open("a") as loads:
         print(os.getpid(), file=loads)
     return Inspector(Steered(Path(model)), IDENTITY)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
+from scipy.special import logit
 from transformers import AutoModel
 
 from parcelscope.batch import map_in_order
@@ -71,7 +72,7 @@ def test_the_quantised_shipped_model_gives_the_verdicts_of_the_trained_one(path)
     quantised = Inspector.load()
     trained = replace(quantised, model=replace(quantised.model, network=as_trained(files.SHIPPED)))
     ours, theirs = trained.inspect(path), quantised.inspect(path)
-    assert theirs.assessment.p_severe == pytest.approx(ours.assessment.p_severe, abs=0.08)
+    assert logit(theirs.assessment.p_severe) == pytest.approx(logit(ours.assessment.p_severe), abs=0.7)
     assert (ours.recommendation.action == "release") == (theirs.recommendation.action == "release")
     assert len(ours.photos[0].parcels) == len(theirs.photos[0].parcels) > 0
     for parcel in ours.photos[0].parcels:

@@ -72,13 +72,11 @@ def _belt(rng: Generator, pool: Pool, width: float) -> Example:
     belt[top - rail : bottom + rail], belt[top:bottom] = 1, 2
 
     motion = cv2.getRotationMatrix2D((SIDE, SIDE), rng.choice([0, 0, 90, rng.uniform(0, 180)]) + rng.normal(0, 2), 1)
-    motion[:, 2] -= SIDE / 2
-    stage, belt = (
-        cv2.warpAffine(stage, motion, (SIDE, SIDE)),
-        cv2.warpAffine(belt, motion, (SIDE, SIDE), flags=cv2.INTER_NEAREST),
-    )
-    pixels = np.where(belt[..., None], np.clip(stage, 0, 1) * 255, empty_view(rng, pool).pixels).astype(np.uint8)
-    return Example(pixels, np.zeros_like(belt), belt // 2)
+    motion = np.subtract(motion, [0, 0, SIDE / 2])
+    turned = np.clip(cv2.warpAffine(stage, motion, (SIDE, SIDE)), 0, 1) * 255
+    parts = cv2.warpAffine(belt, motion, (SIDE, SIDE), flags=cv2.INTER_NEAREST).astype(np.uint8)
+    pixels = np.where(parts[..., None], turned, empty_view(rng, pool).pixels).astype(np.uint8)
+    return Example(pixels, np.zeros_like(parts), parts // 2)
 
 
 def _flaps(rng: Generator, pool: Pool) -> Example:

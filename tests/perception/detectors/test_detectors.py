@@ -130,7 +130,7 @@ def test_detect_writes_results_that_evaluate_reads():
 
 
 def test_inspect_takes_a_detector_and_says_that_it_has_no_calibration(monkeypatch):
-    monkeypatch.setattr(Inspector, "load", lambda model, policy: Inspector(Examining(), IDENTITY))
+    monkeypatch.setattr(Inspector, "load", lambda *_: Inspector(Examining(), IDENTITY))
     line = f"inspect {write('a.jpg', scene())} --json --detector {yolo()} --detector-class box"
     outcome = CliRunner().invoke(app, line.split())
     assert "yolo:yolo.onnx@" in json.loads(outcome.stdout)["provenance"]["model"]
