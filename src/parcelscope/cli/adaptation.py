@@ -46,9 +46,9 @@ def train(
 ) -> None:
     """Adapt the model to your labelled photos. Run it again to resume. Exits with 1 if the result is worse."""
     from parcelscope.datasets import read_dataset, regroup
+    from parcelscope.evaluation.validation.lineage import Lineage
     from parcelscope.perception import Model
     from parcelscope.training.adaptation.reading import Reading
-    from parcelscope.training.adaptation.record import Training
     from parcelscope.training.adaptation.site import Site
 
     with needs_extra("train"):
@@ -61,8 +61,8 @@ def train(
         dataset = read_dataset(source, crowds_as_objects=crowds_as_objects)
         dataset = regroup(dataset, attribute=group_by, pattern=group_pattern, table=groups)
         photos, parent = Reading(labels.class_mapping(names), complete).photos(dataset), Model.load(model)
-        earlier = Training.load(parent.folder)
-        site = Site.of(dataset, photos, learned=set(earlier.photos if earlier else ()), seed=seed, likeness=likeness)
+        earlier = Lineage.load(parent.folder)
+        site = Site.of(dataset, photos, learned=set(earlier.photos), seed=seed, likeness=likeness)
         labels.say_notes([*dataset.notes, *site.notes])
         say(f"Photos to train on: {len(site.training)}, held out: {len(site.held_out)}. Work in progress: {work}")
         record = Plan(scale, seed, sam).adapt(parent, site, work, out, follow)

@@ -2,15 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from parcelscope.datasets import Instance, Sample
-from parcelscope.datasets.names import class_key
+from parcelscope.datasets.vocabulary import by_model, condition_in, confirmed, our_name
 from parcelscope.evidence import DAMAGE_KINDS
 
 EMPTY, UNKNOWN = "empty", "unknown"
 CONDITIONS = (EMPTY, "intact", "minor", "severe")  # worst last
-SYNONYMS = {"undamaged": "intact", "damage": "other"} | dict.fromkeys(("package", "box", "carton", "mailer"), "parcel")
 
 
 @dataclass(frozen=True)
@@ -22,7 +20,7 @@ class Truth:
     def condition(self, sample: Sample) -> str | None:
         """Of the worst parcel. None unless that is known: an intact parcel says nothing of its neighbour."""
         whole = sample.image.attributes
-        stated = None if _by_model(whole) else self._stated(whole.get("scan_condition") or _condition_in(whole))
+        stated = None if by_model(whole) else self._stated(whole.get("scan_condition") or condition_in(whole))
         parts = [(self._name(one.label), self._of_shape(one)) for one in sample.instances]
         known = [condition for condition in (stated, *(condition for _, condition in parts)) if condition]
         parcels = [condition for name, condition in parts if name == "parcel" or name in CONDITIONS]
@@ -33,17 +31,15 @@ class Truth:
         """Parcels and damage by kind. A shape that no person confirmed is a crowd: neither required nor penalised."""
         named = ((one, self._name(one.label)) for one in sample.instances)
         return tuple(
-            replace(one, label=name if name in DAMAGE_KINDS else "parcel", score=None, crowd=not _confirmed(one))
+            replace(one, label=name if name in DAMAGE_KINDS else "parcel", score=None, crowd=not confirmed(one))
             for one, name in named
             if name in ("parcel", *CONDITIONS, *DAMAGE_KINDS)
         )
 
     def _of_shape(self, shape: Instance) -> str | None:
-        if not _confirmed(shape):
+        if not confirmed(shape):
             return None
-        return (
-            name if (name := self._name(shape.label)) in CONDITIONS else self._stated(_condition_in(shape.attributes))
-        )
+        return name if (name := self._name(shape.label)) in CONDITIONS else self._stated(condition_in(shape.attributes))
 
     def _stated(self, theirs: object) -> str | None:
         if (name := self._name(str(theirs or UNKNOWN))) not in (*CONDITIONS, UNKNOWN):
@@ -52,17 +48,4 @@ class Truth:
         return None if name == UNKNOWN else name
 
     def _name(self, theirs: str) -> str:
-        names = SYNONYMS | {class_key(old): class_key(new) for old, new in self.renamed.items()}
-        return names.get(class_key(theirs), class_key(theirs))
-
-
-def _condition_in(attributes: Mapping[str, Any]) -> object:
-    return attributes.get("condition") or attributes.get("severity")
-
-
-def _by_model(attributes: Mapping[str, Any]) -> bool:
-    return class_key(str(attributes.get("source"))) == "model"
-
-
-def _confirmed(shape: Instance) -> bool:
-    return not (shape.crowd or shape.score is not None or _by_model(shape.attributes))
+        return our_name(theirs, self.renamed)

@@ -11,6 +11,7 @@ from pathlib import Path
 from safetensors.torch import load_file
 
 from parcelscope.datasets import read_dataset
+from parcelscope.evaluation.validation.lineage import Lineage
 from parcelscope.perception import Model, files
 from parcelscope.training import examples, looks, losses
 from parcelscope.training.export import Heads
@@ -43,7 +44,7 @@ class Plan:
         """Write the child to `out`, with the record that is returned."""
         if out.exists() and any(out.iterdir()):
             raise ValueError(f"{out} is not empty; choose another folder")
-        heads, earlier = Heads.load(parent.folder), Training.load(parent.folder)
+        heads, earlier = Heads.load(parent.folder), Lineage.load(parent.folder)
         claim(work, {"parent": parent.version, "labels": site.digest, "scale": self.scale, "seed": self.seed})
         outlined = map(Outliner(parent, work / "masks", self.sam).outlined, site.training, itertools.count())
         site = site.outlined(collected("Outlining", len(site.training), outlined, follow))
@@ -95,8 +96,8 @@ def _record(parent: str, earlier: Training | None, site: Site, figures: list[Fig
         parent=parent,
         worse_than_parent=any(figure.worse for figure in figures),
         figures=tuple(figures),
-        photos=tuple(sorted(hashes.union(earlier.photos if earlier else ()))),
-        groups=tuple(sorted(groups.union(earlier.groups if earlier else ()))),
+        photos=tuple(sorted(hashes.union(earlier.photos))),
+        groups=tuple(sorted(groups.union(earlier.groups))),
         held_out=tuple(sorted({photo.sha256 for photo in site.held_out})),
         notes=tuple(site.notes),
     )

@@ -7,7 +7,7 @@ from typing import Any
 from parcelscope.datasets import Dataset, DatasetError, ImageInfo, Instance
 from parcelscope.datasets.dataset import LABEL_MAPS
 from parcelscope.datasets.files import blaming
-from parcelscope.datasets.names import class_key
+from parcelscope.datasets.vocabulary import by_model, condition_in, confirmed, our_name
 from parcelscope.evidence import DAMAGE_KINDS
 from parcelscope.perception.files import sha256
 
@@ -16,7 +16,6 @@ from .labelled import DAMAGED, EMPTY, PARCEL, Labelled, Shape
 BACKGROUND, UNSTATED = "background", "unknown"
 STATED = ("intact", *DAMAGED)
 CLASSES = (PARCEL, *STATED, *DAMAGE_KINDS, BACKGROUND)
-SYNONYMS = dict.fromkeys(("package", "box", "carton", "mailer"), PARCEL) | {"damage": "other", "undamaged": "intact"}
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ class Reading:
         if image.path is None:
             raise DatasetError(image.name, "is labelled, but the photo was not found")
         shapes = tuple(shape for instance in instances if (shape := self._shape(instance, image)))
-        condition = None if _by_model(image.attributes) else self._condition(image.attributes, (*STATED, EMPTY))
+        condition = None if by_model(image.attributes) else self._condition(image.attributes, (*STATED, EMPTY))
         with blaming(image.path):
             photo = Labelled(image, image.path, sha256(image.path), shapes, condition)
         if condition in ("intact", EMPTY) and photo.damaged:
@@ -55,30 +54,25 @@ class Reading:
         if (name := self._ours("class", instance.label, CLASSES)) == BACKGROUND:
             return None
         kind, mask = PARCEL if name in STATED else name, instance.mask if instance.mask and instance.mask.area else None
-        if instance.crowd or instance.score is not None or _by_model({**image.attributes, **instance.attributes}):
+        if not confirmed(instance, image.attributes):
             return Shape(kind, instance.box, mask, confirmed=False)
         return Shape(kind, instance.box, mask, name if name in STATED else self._condition(instance.attributes, STATED))
 
     def _condition(self, attributes: Mapping[str, Any], known: Sequence[str]) -> str | None:
-        stated = attributes.get("condition") or attributes.get("severity") or UNSTATED
+        stated = condition_in(attributes) or UNSTATED
         condition = self._ours("condition", str(stated), (*known, UNSTATED))
         return None if condition == UNSTATED else condition
 
     def _ours(self, what: str, theirs: str, known: Sequence[str]) -> str:
-        names = SYNONYMS | {class_key(old): class_key(new) for old, new in self.renamed.items()}
-        if (name := names.get(class_key(theirs), class_key(theirs))) not in known:
+        if (name := our_name(theirs, self.renamed)) not in known:
             choices = ", ".join(known)
             raise ValueError(f"the {what} '{theirs}' is none of {choices}. Say which it is with --map '{theirs}=NAME'")
         return name
 
 
-def _by_model(attributes: Mapping[str, Any]) -> bool:
-    return class_key(str(attributes.get("source"))) == "model"
-
-
 def _completed(photo: Labelled, *, outlined: bool, marked: bool) -> Labelled:
     said = photo.condition or any(shape.confirmed for shape in photo.shapes)
-    if not said and (photo.shapes or _by_model(photo.image.attributes)):  # a model's silence is no label
+    if not said and (photo.shapes or by_model(photo.image.attributes)):  # a model's silence is no label
         return photo
     if outlined and not photo.shapes and not photo.condition:
         return replace(photo, condition=EMPTY)

@@ -1,13 +1,12 @@
 """`training.json`: what an adapted model learned from, and how it compares with its parent. It needs no torch."""
 
 from pathlib import Path
-from typing import Literal, Self
+from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, ValidationError, computed_field
+from pydantic import BaseModel, ConfigDict, computed_field
 
-from parcelscope.perception import ModelError
+from parcelscope.evaluation.validation.lineage import FILE_NAME, Lineage
 
-FILE = "training.json"
 Where = Literal["site", "renders"]
 ALLOWANCES: dict[Where, tuple[float, int]] = {"site": (0.03, 1), "renders": (0.05, 2)}
 """How far a figure may fall: by this much, or by so many of its cases, whichever is more."""
@@ -31,28 +30,12 @@ class Figure(BaseModel):
         return self.before - self.after > max(share, cases / self.cases) + 1e-9
 
 
-class Training(BaseModel):
+class Training(Lineage, frozen=True):
     """`photos` and `held_out` are SHA-256 hashes. `photos` and `groups` include all that the parent was adapted on."""
 
-    model_config = ConfigDict(frozen=True)
-
-    parent: str
-    worse_than_parent: bool
     figures: tuple[Figure, ...]
-    photos: tuple[str, ...]
-    groups: tuple[str, ...]
     held_out: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
 
-    @classmethod
-    def load(cls, folder: Path) -> Self | None:
-        """None for a model that was not adapted."""
-        try:
-            return cls.model_validate_json((folder / FILE).read_bytes())
-        except FileNotFoundError:
-            return None
-        except ValidationError as error:
-            raise ModelError(f"{folder / FILE} is damaged: {error}") from error
-
     def save(self, folder: Path) -> None:
-        (folder / FILE).write_text(self.model_dump_json(indent=1), encoding="utf-8")
+        (folder / FILE_NAME).write_text(self.model_dump_json(indent=1), encoding="utf-8")
