@@ -30,7 +30,7 @@ class CpuNetwork:
     def __init__(self, folder: ModelFolder) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS") or 0)  # which Ray sets for each worker
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        options.add_session_config_entry("session.force_spinning_stop", "1")  # spin within a look, never between
         self._session = onnxruntime.InferenceSession(folder.runnable(quantised=True), options, providers=[CPU])
 
     def __call__(self, pixels: Array) -> Outputs[Array]:

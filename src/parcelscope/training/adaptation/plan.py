@@ -89,7 +89,7 @@ def _written(heads: Heads, parent: Path, folder: Path) -> Model:
     return Model.load(folder)
 
 
-def _record(parent: str, earlier: Training | None, site: Site, figures: list[Figure]) -> Training:
+def _record(parent: str, earlier: Lineage, site: Site, figures: list[Figure]) -> Training:
     learned = [*site.for_locator, *site.for_examiner]
     hashes, groups = {photo.sha256 for photo in learned}, {photo.image.group for photo in learned if photo.image.group}
     return Training(
