@@ -1,5 +1,7 @@
 """The search, on a network that takes every patch of strong colour for a parcel."""
 
+import gc
+import weakref
 from itertools import combinations
 from pathlib import Path
 
@@ -74,6 +76,18 @@ def test_parcels_past_the_last_look_are_kept_and_doubted(monkeypatch):
     monkeypatch.setattr(search, "MOST_LOOKS", 1)
     parcels = MODEL.perceive(scene(900, 900, [(50, 50, 350, 350), (500, 500, 800, 800)])).parcels
     assert [parcel.doubts for parcel in parcels] == [(quality.NOT_CLOSE,)] * 2
+
+
+def test_a_photo_is_freed_at_once_and_not_by_the_collector():
+    photo = scene(900, 900, [(100, 100, 300, 300)])
+    alive = weakref.ref(photo)
+    gc.disable()
+    try:
+        assert MODEL.perceive(photo).parcels
+        del photo
+        assert alive() is None
+    finally:
+        gc.enable()
 
 
 def test_a_few_pixels_are_too_few_to_judge():

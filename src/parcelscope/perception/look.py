@@ -32,9 +32,8 @@ class Look:
     def to_photo(self, shares: Array) -> Array:
         return self.view.transform.inverse().apply(shares * SIDE)
 
-    @cached_property
-    def finds(self) -> tuple["Find", ...]:
-        """The parcels in this look, best first."""
+    def finds(self) -> list["Find"]:
+        """The parcels in this look, best first. Kept here, they would form a cycle that holds the photo in memory."""
         scores = sigmoid(self.outputs.scores)
         boxes = np.clip(self.outputs.boxes, 0, 1).astype(float)
         boxes[:, 2:] = np.maximum(boxes[:, 2:], boxes[:, :2] + 1e-4)
@@ -52,7 +51,7 @@ class Look:
             own = field - np.maximum(rival, 0) / score
             if outlines := trace(own.astype("f4"), least=0.15):
                 finds.append(Find(self, score, own.astype("f4"), [self.to_photo(outline) for outline in outlines]))
-        return tuple(finds)
+        return finds
 
     def joined(self, pieces: Sequence["Find"], score: float) -> "Find":
         """One parcel that covers the pieces and the gaps between them."""

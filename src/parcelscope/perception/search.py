@@ -41,6 +41,7 @@ class Search:
     network: Callable[[Array], Outputs[Array]]
     thresholds: Thresholds
     looks: list[Look] = field(default_factory=list)
+    _neighbours: list[Find] = field(default_factory=list)  # all that the latest second look found
 
     @property
     def transforms(self) -> tuple[Transform, ...]:
@@ -61,11 +62,11 @@ class Search:
         parcels: list[Seen] = []
         for find in waiting:
             if not any(_same(find, other) for other in handled) and not any(_part_of(find, seen) for seen in parcels):
-                before = len(self.looks)
+                self._neighbours = []
                 parcels.append(seen := self._confirm(find))
                 handled += [find, seen.find]
                 # From close up, what seemed one parcel may be two.
-                others = (other for look in self.looks[before:] for other in look.finds if other is not seen.find)
+                others = (other for other in self._neighbours if other is not seen.find)
                 waiting += [other for other in others if other.score >= self.thresholds.parcel and not other.sides_cut]
         # A weak find is clutter, unless it may be damaged: then a person should see it.
         least = self.thresholds.sound_parcel, self.thresholds.parcel
@@ -81,8 +82,9 @@ class Search:
         size = np.minimum(np.maximum(np.sqrt(size * size.max()) * context, 32), frame)
         corner = np.clip(box.corners.mean(0) - size / 2, 0, frame - size)
         look = self.look(Box(*corner, *(corner + size)))
+        self._neighbours = look.finds()
         # What runs off two sides of its own close-up is part of something larger: a label, a face or the belt.
-        finds = [find for find in look.finds if find.sides_cut < 2]
+        finds = [find for find in self._neighbours if find.sides_cut < 2]
         pieces = [find for find in finds if find.score >= self.thresholds.parcel and _inside(find.box, box) > 0.7]
         if len(pieces) > 1 and score > pieces[0].score:  # surer whole than apart: the flaps of one carton
             return look.joined(pieces, score)
@@ -91,7 +93,7 @@ class Search:
 
     def _survey(self, window: Box, depth: int) -> list[Find]:
         """Finds in a window and, where it is crowded or shows little, in its tiles."""
-        finds = list(self.look(window).finds)
+        finds = self.look(window).finds()
         likely = [find.box.area / window.area for find in finds if find.score >= self.thresholds.parcel]
         crowded = sum(share < SMALL for share in likely) >= CROWD
         unsettled = depth == 0 and (max(likely, default=0) < 5 * SMALL or len(likely) >= CROWD)
