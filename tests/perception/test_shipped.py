@@ -56,8 +56,9 @@ def test_damage_is_named_and_held_back(name, kind):
         (SOUND.filter(ImageFilter.GaussianBlur(14)), "blurred"),
         (SOUND.resize((48, 48)), "too small"),
         (saved(SOUND, quality=5), "compressed"),
+        (np.asarray(Image.open(io.BytesIO(saved(SOUND, quality=8)))), "compressed"),
     ],
-    ids=["black", "white", "dark", "blown out", "blurred", "tiny", "compressed"],
+    ids=["black", "white", "dark", "blown out", "blurred", "tiny", "compressed", "decoded"],
 )
 def test_an_unusable_photo_has_no_probability_and_says_why(photo, cause):
     record = parcelscope.inspect(photo)

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image
-from PIL.JpegImagePlugin import JpegImageFile
 
 from parcelscope.geometry import Orient
 from parcelscope.photo import decoding
+from parcelscope.photo.compression import jpeg_step
 from parcelscope.photo.decoding import MAX_BYTES, MAX_PIXELS, PhotoError, refusing
 from parcelscope.photo.views import Photo
 
@@ -74,7 +74,7 @@ def _from_bytes(data: bytes, name: str) -> Photo:
         _check_header(image, name, sha256)
         orientation = _orientation(image)
         turn, decode = Orient(image.size, orientation), partial(decoding.decode_jpeg, data)
-        return Photo(name, sha256, orientation, turn, decode, _jpeg_step(image))
+        return Photo(name, sha256, orientation, turn, decode, jpeg_step(image))
 
 
 def _from_image(image: Image.Image, name: str, sha256: str | None = None) -> Photo:
@@ -87,7 +87,7 @@ def _from_image(image: Image.Image, name: str, sha256: str | None = None) -> Pho
         rgb = decoding.to_rgb(image)
         sha256 = sha256 or hashlib.sha256(f"{rgb.width}x{rgb.height}".encode() + rgb.tobytes()).hexdigest()
         return Photo(
-            name, sha256, orientation, turn, lambda reduction: np.asarray(rgb.reduce(reduction)), _jpeg_step(image)
+            name, sha256, orientation, turn, lambda reduction: np.asarray(rgb.reduce(reduction)), jpeg_step(rgb)
         )
 
 
@@ -95,10 +95,6 @@ def _from_array(array: NDArray[Any], name: str) -> Photo:
     if array.dtype not in (np.uint8, np.uint16) or array.ndim < 2 or array.shape[2:] not in ((), (3,), (4,)):
         raise PhotoError(name, f"an array must be (height, width, 3) RGB in uint8, not {array.shape} in {array.dtype}")
     return _from_image(Image.fromarray(array if array.dtype == np.uint8 else (array >> 8).astype(np.uint8)), name)
-
-
-def _jpeg_step(image: Image.Image) -> int:
-    return int(min(image.quantization.items())[1][0]) if isinstance(image, JpegImageFile) and image.quantization else 0
 
 
 def _orientation(image: Image.Image, decoded_as: int | None = None) -> int:
