@@ -1,4 +1,5 @@
 import json
+import os
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -162,7 +163,7 @@ def test_the_small_model_writes_half_of_a_passing_report():
 
     from parcelscope.report.llm.local import LocalModel
 
-    if not try_to_load_from_cache(SMALL, "model.safetensors"):
+    if not (os.environ.get("CI") or try_to_load_from_cache(SMALL, "model.safetensors")):  # CI downloads it
         pytest.skip(f"needs {SMALL} in the hub cache")
     report = Writer(LocalModel(SMALL), timeout=600).rewrite(RECORD).report
     assert report.generation.error is None
