@@ -20,6 +20,7 @@ from sklearn.model_selection import StratifiedGroupKFold
 
 from parcelscope.batch import map_in_order
 from parcelscope.decision import Calibration
+from parcelscope.evaluation.reliability import reliability
 from parcelscope.perception import Model
 from parcelscope.perception.outputs import KINDS
 from parcelscope.photo import read_photo
@@ -152,12 +153,12 @@ def draw_reliability(pairs):
     pen.line([at(0, 0), at(1, 1)], "grey", 3)
     pen.text(at(0.5, -0.11), "Predicted probability, out of fold", "black", anchor="mm", font_size=30)
     pen.text(at(-0.08, 1.045), "Share that was severe, with its 95% interval", "black", anchor="lm", font_size=30)
-    bins = np.minimum(pairs[:, 0] * 5, 4).astype(int)
-    for members in (pairs[bins == number] for number in np.unique(bins)):
-        (x, y), (low, high) = members.mean(0), binomtest(int(members[:, 1].sum()), len(members)).proportion_ci()
+    for group in (group for group in reliability(*pairs.T, bins=5) if group.count):
+        x, y = group.predicted, group.observed
+        low, high = binomtest(round(y * group.count), group.count).proportion_ci()
         pen.line([at(x, low), at(x, high)], "#1f5fa8", 4)
         pen.circle(at(x, y), 11, "#1f5fa8")
-        pen.text(at(x + 0.02, np.clip(y, 0.03, 0.97)), f"n={len(members)}", "#1f5fa8", anchor="lm", font_size=26)
+        pen.text(at(x + 0.02, np.clip(y, 0.03, 0.97)), f"n={group.count}", "#1f5fa8", anchor="lm", font_size=26)
     return picture.reduce(2)
 
 

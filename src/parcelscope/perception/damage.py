@@ -49,11 +49,8 @@ def regions(seen: Seen, thresholds: Thresholds) -> Iterator[DamageRegion]:
 
 def _merged(seen: Seen) -> Array:
     """(1 + kinds, CELLS, CELLS): the logits of all the parcel's looks, averaged in the frame of its own."""
-    main, total, weights = (
-        seen.find.look,
-        np.zeros((1 + len(KINDS), CELLS, CELLS), "f4"),
-        np.zeros((CELLS, CELLS), "f4"),
-    )
+    main = seen.find.look
+    total, weights = np.zeros((1 + len(KINDS), CELLS, CELLS), "f4"), np.zeros((CELLS, CELLS), "f4")
     steps = (np.arange(CELLS) + 0.5) / CELLS
     diagonal = main.to_photo(np.column_stack([steps, steps]))
     for look in (main, *seen.details):

@@ -48,9 +48,9 @@ class Look:
         for score, field in kept:
             # A pixel that two parcels claim goes to the one that is surer of it.
             rival = np.max([other * (rival_score * (other is not field)) for rival_score, other in kept], axis=0)
-            own = field - np.maximum(rival, 0) / score
-            if outlines := trace(own.astype("f4"), least=0.15):
-                finds.append(Find(self, score, own.astype("f4"), [self.to_photo(outline) for outline in outlines]))
+            own = (field - np.maximum(rival, 0) / score).astype("f4")
+            if outlines := trace(own, least=0.15):
+                finds.append(Find(self, score, own, [self.to_photo(outline) for outline in outlines]))
         return finds
 
     def joined(self, pieces: Sequence["Find"], score: float) -> "Find":
@@ -125,5 +125,9 @@ class Find:
     def familiarity(self) -> float:
         return self._mean(self.look.outputs.familiarity)
 
+    @cached_property
+    def _patch_shares(self) -> Array:
+        return _cover(self.field)
+
     def _mean(self, patches: Array) -> float:
-        return float(np.average(patches, weights=_cover(self.field)))
+        return float(np.average(patches, weights=self._patch_shares))

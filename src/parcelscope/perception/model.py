@@ -50,7 +50,8 @@ class Model:
         """Outline and assess the parcels that another detector located, each with its box and score."""
         search, parcels, made_out = Search(photo, self.network, self.thresholds), [], []
         for box, score in boxes:
-            if find := search.closer(box, score):
+            find, _ = search.closer(box, score)
+            if find:
                 made_out.append(seen := Seen(find, find.mask, find.score, find.severity, close=True))
                 parcels.append(replace(self._sighting(seen), box=box, score=score))
             else:  # what the model cannot make out still counts, so that it rules out release

@@ -41,11 +41,14 @@ class Search:
     network: Callable[[Array], Outputs[Array]]
     thresholds: Thresholds
     looks: list[Look] = field(default_factory=list)
-    _neighbours: list[Find] = field(default_factory=list)  # all that the latest second look found
 
     @property
     def transforms(self) -> tuple[Transform, ...]:
         return tuple(look.view.transform for look in self.looks)
+
+    @property
+    def _spent(self) -> bool:
+        return len(self.looks) >= MOST_LOOKS
 
     def look(self, window: Box) -> Look:
         view = self.photo.view(window, SIDE, SIDE)
@@ -62,34 +65,34 @@ class Search:
         parcels: list[Seen] = []
         for find in waiting:
             if not any(_same(find, other) for other in handled) and not any(_part_of(find, seen) for seen in parcels):
-                self._neighbours = []
-                parcels.append(seen := self._confirm(find))
+                seen, nearby = self._confirm(find)
+                parcels.append(seen)
                 handled += [find, seen.find]
                 # From close up, what seemed one parcel may be two.
-                others = (other for other in self._neighbours if other is not seen.find)
+                others = (other for other in nearby if other is not seen.find)
                 waiting += [other for other in others if other.score >= self.thresholds.parcel and not other.sides_cut]
         # A weak find is clutter, unless it may be damaged: then a person should see it.
         least = self.thresholds.sound_parcel, self.thresholds.parcel
         kept = [seen for seen in parcels if seen.score >= least[seen.severity > 0]]
         return [self._scrutinise(seen) for seen in _share_out(kept)]
 
-    def closer(self, box: Box, score: float) -> Find | None:
-        """The parcel that was found at `box` with this score, in a look of its own."""
-        if len(self.looks) >= MOST_LOOKS:
-            return None
+    def closer(self, box: Box, score: float) -> tuple[Find | None, list[Find]]:
+        """The parcel that was found at `box` with this score, in a look of its own; and all that this look found."""
+        if self._spent:
+            return None, []
         size, frame = np.array([box.width, box.height]), np.array([self.photo.width, self.photo.height])
         context = 1.1 if box.area > 0.4 * self.photo.box.area else CONTEXT
         size = np.minimum(np.maximum(np.sqrt(size * size.max()) * context, 32), frame)
         corner = np.clip(box.corners.mean(0) - size / 2, 0, frame - size)
         look = self.look(Box(*corner, *(corner + size)))
-        self._neighbours = look.finds()
+        nearby = look.finds()
         # What runs off two sides of its own close-up is part of something larger: a label, a face or the belt.
-        finds = [find for find in self._neighbours if find.sides_cut < 2]
+        finds = [find for find in nearby if find.sides_cut < 2]
         pieces = [find for find in finds if find.score >= self.thresholds.parcel and _inside(find.box, box) > 0.7]
         if len(pieces) > 1 and score > pieces[0].score:  # surer whole than apart: the flaps of one carton
-            return look.joined(pieces, score)
+            return look.joined(pieces, score), nearby
         best = max(finds, key=lambda find: box_iou(box, find.box), default=None)
-        return best if best and box_iou(box, best.box) >= 0.3 else None
+        return (best if best and box_iou(box, best.box) >= 0.3 else None), nearby
 
     def _survey(self, window: Box, depth: int) -> list[Find]:
         """Finds in a window and, where it is crowded or shows little, in its tiles."""
@@ -102,23 +105,25 @@ class Search:
                 finds += [find for find in self._survey(tile, depth + 1) if not find.sides_cut]
         return finds
 
-    def _confirm(self, find: Find) -> Seen:
+    def _confirm(self, find: Find) -> tuple[Seen, list[Find]]:
+        """The parcel, and the finds of its second look if it needed one."""
         low, high = self.thresholds.borderline
         large = find.box.area >= LARGE * find.look.window.area
         if large and find.score >= self.thresholds.clear and not low < find.severity < high:
-            return Seen(find, find.mask, find.score, find.severity, close=True)
-        if (again := self.closer(find.box, find.score)) is None:
+            return Seen(find, find.mask, find.score, find.severity, close=True), []
+        again, nearby = self.closer(find.box, find.score)
+        if again is None:
             # Out of looks, it stands as a parcel that could not be judged. Looked for and not found, it is less sure.
-            score = find.score * (1 if len(self.looks) >= MOST_LOOKS else 0.75)
-            return Seen(find, find.mask, score, find.severity, close=large)
+            score = find.score * (1 if self._spent else 0.75)
+            return Seen(find, find.mask, score, find.severity, close=large), nearby
         severity = (find.severity + again.severity) / 2 if large else again.severity
-        return Seen(again, again.mask, (find.score + 3 * again.score) / 4, severity, close=True)
+        return Seen(again, again.mask, (find.score + 3 * again.score) / 4, severity, close=True), nearby
 
     def _scrutinise(self, seen: Seen) -> Seen:
         """Where a parcel seems damaged but not plainly so, the cause is often too fine for one look."""
         low, high = self.thresholds.subtle
         box = seen.find.box
-        if low < seen.severity < high and box.area >= (3 * SIDE) ** 2 and len(self.looks) < MOST_LOOKS:
+        if low < seen.severity < high and box.area >= (3 * SIDE) ** 2 and not self._spent:
             return replace(seen, details=tuple(map(self.look, _tiles(box))))
         return seen
 

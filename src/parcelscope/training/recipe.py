@@ -25,7 +25,7 @@ from .fitting import Schedule, fit
 from .labels import SEVERE, UNKNOWN
 from .looks import STYLES, draw
 from .losses import Emphasis
-from .resuming import claim
+from .resuming import claim, require_empty
 from .synthesis.dataset import synthesise
 from .synthesis.noise import Array
 
@@ -59,8 +59,7 @@ class Recipe:
     def cook(self, data: Path | None, work: Path, out: Path, follow: Follow) -> None:
         if self.without not in (None, *KINDS):
             raise ValueError(f"the kind to leave out must be one of {', '.join(KINDS)}")
-        if out.exists() and any(out.iterdir()):
-            raise ValueError(f"{out} is not empty; choose another folder")
+        require_empty(out)
         weights, assets = load_file(files.backbone()), corpus.split_assets(data)[0]
         follow("Rendering", self.renders, synthesise(work / "renders", self.renders, seed=self.seed, assets=assets))
         claim(work / "looks", {"renders": self.renders, "looks": self.looks, "seed": self.seed})

@@ -5,6 +5,11 @@ from collections.abc import Mapping
 from pathlib import Path
 
 
+def require_empty(folder: Path, *allowed: Path) -> None:
+    if folder.exists() and set(folder.iterdir()).difference(allowed):
+        raise ValueError(f"{folder} is not empty; choose another folder")
+
+
 def claim(folder: Path, settings: Mapping[str, object]) -> None:
     """Make `folder`, or check that it was made with these settings."""
     note, text = folder / "settings.json", json.dumps(settings)
@@ -12,7 +17,6 @@ def claim(folder: Path, settings: Mapping[str, object]) -> None:
         if earlier != text:
             raise ValueError(f"{folder} holds work done with other settings ({earlier}); choose another folder")
         return
-    if folder.exists() and set(folder.iterdir()) - {note}:
-        raise ValueError(f"{folder} is not empty; choose another folder")
+    require_empty(folder, note)
     folder.mkdir(parents=True, exist_ok=True)
     note.write_text(text, encoding="utf-8")

@@ -17,7 +17,7 @@ from parcelscope.training import examples, looks, losses
 from parcelscope.training.export import Heads
 from parcelscope.training.hardware import DEVICE
 from parcelscope.training.recipe import Follow
-from parcelscope.training.resuming import claim
+from parcelscope.training.resuming import claim, require_empty
 from parcelscope.training.synthesis.dataset import synthesise
 
 from . import remembering
@@ -42,8 +42,7 @@ class Plan:
 
     def adapt(self, parent: Model, site: Site, work: Path, out: Path, follow: Follow) -> Training:
         """Write the child to `out`, with the record that is returned."""
-        if out.exists() and any(out.iterdir()):
-            raise ValueError(f"{out} is not empty; choose another folder")
+        require_empty(out)
         heads, earlier = Heads.load(parent.folder), Lineage.load(parent.folder)
         claim(work, {"parent": parent.version, "labels": site.digest, "scale": self.scale, "seed": self.seed})
         outlined = map(Outliner(parent, work / "masks", self.sam).outlined, site.training, itertools.count())
