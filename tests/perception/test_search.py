@@ -78,6 +78,17 @@ def test_parcels_past_the_last_look_are_kept_and_doubted(monkeypatch):
     assert [parcel.doubts for parcel in parcels] == [(quality.NOT_CLOSE,)] * 2
 
 
+def test_a_clear_find_that_its_second_look_misses_is_kept_and_doubted(monkeypatch):
+    def less_sure(pixels):
+        outputs = network(pixels)
+        return outputs._replace(scores=np.minimum(outputs.scores, 1.3))
+
+    monkeypatch.setattr(search.Search, "closer", lambda *_: (None, []))
+    model = Model(less_sure, Thresholds(), "test", Path())
+    parcels = model.perceive(scene(900, 900, [(50, 50, 550, 550), (650, 650, 850, 850)])).parcels
+    assert sorted(parcel.doubts for parcel in parcels) == [(), (quality.NOT_CLOSE,)]
+
+
 def test_a_photo_is_freed_at_once_and_not_by_the_collector():
     photo = scene(900, 900, [(100, 100, 300, 300)])
     alive = weakref.ref(photo)

@@ -113,8 +113,9 @@ class Search:
             return Seen(find, find.mask, find.score, find.severity, close=True), []
         again, nearby = self.closer(find.box, find.score)
         if again is None:
-            # Out of looks, it stands as a parcel that could not be judged. Looked for and not found, it is less sure.
-            score = find.score * (1 if self._spent else 0.75)
+            # A clear find stands, as does any that there was no look left for: dropped, it could not rule out release.
+            stands = self._spent or find.score >= self.thresholds.clear
+            score = find.score * (1 if stands else 0.75)
             return Seen(find, find.mask, score, find.severity, close=large), nearby
         severity = (find.severity + again.severity) / 2 if large else again.severity
         return Seen(again, again.mask, (find.score + 3 * again.score) / 4, severity, close=True), nearby
