@@ -7,6 +7,16 @@ settings.register_profile("quick", max_examples=60, derandomize=True, deadline=N
 settings.load_profile("quick")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--thorough", action="store_true", help="run the trials of reliability at their full size")
+
+
+@pytest.fixture(scope="session")
+def sized(request):
+    """Chooses between a trial's quick size and the full one that docs/reliability.md states."""
+    return lambda quick, thorough: thorough if request.config.getoption("--thorough") else quick
+
+
 @pytest.fixture(scope="session")
 def shared_data():
     """Openly licensed photos that lie beside the checkout where the project is developed."""
