@@ -1,4 +1,4 @@
-"""What Pillow is asked to do, and what its failures mean to an operator."""
+"""What the decoders are asked to do, and what their failures mean to an operator."""
 
 import io
 from collections.abc import Iterator
@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pi_heif.as_plugin import register_heif_opener
 from PIL import Image, UnidentifiedImageError
+
+from parcelscope.photo import jpeg, losses
 
 Pixels = NDArray[np.uint8]  # (height, width, 3), RGB
 
@@ -58,10 +60,13 @@ def open_image(data: bytes) -> Image.Image:
 
 
 def decode_jpeg(data: bytes, reduction: int) -> Pixels:
-    """Decode at 1/1, 1/2, 1/4 or 1/8 scale, which skips most of the inverse DCT."""
-    image = open_image(data)
-    image.draft(None, (image.width // reduction, image.height // reduction))
-    return np.asarray(to_rgb(image))
+    """Decode at 1/1, 1/2, 1/4 or 1/8 scale."""
+    return losses.whole(jpeg.decode(data, open_image(data).size, reduction), "JPEG")
+
+
+def reduce(rgb: Image.Image, format: str | None, reduction: int) -> Pixels:
+    """The same scales of a picture that is already decoded."""
+    return losses.whole(np.asarray(rgb.reduce(reduction)), format)
 
 
 def to_rgb(image: Image.Image) -> Image.Image:

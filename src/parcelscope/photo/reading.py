@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image
 
 from parcelscope.geometry import Orient
-from parcelscope.photo import decoding
+from parcelscope.photo import decoding, losses
 from parcelscope.photo.compression import jpeg_step
 from parcelscope.photo.decoding import MAX_BYTES, MAX_PIXELS, PhotoError, refusing
 from parcelscope.photo.views import Photo
@@ -70,7 +70,9 @@ def _from_bytes(data: bytes, name: str) -> Photo:
     with refusing(name, sha256):
         image = decoding.open_image(data)
         if image.format not in ("JPEG", "MPO"):
-            return _from_image(image, name, sha256)
+            photo = _from_image(image, name, sha256)
+            losses.check_file(image, data)
+            return photo
         _check_header(image, name, sha256)
         orientation = _orientation(image)
         turn, decode = Orient(image.size, orientation), partial(decoding.decode_jpeg, data)
@@ -86,9 +88,7 @@ def _from_image(image: Image.Image, name: str, sha256: str | None = None) -> Pho
         turn = Orient(image.size, _orientation(image))
         rgb = decoding.to_rgb(image)
         sha256 = sha256 or hashlib.sha256(f"{rgb.width}x{rgb.height}".encode() + rgb.tobytes()).hexdigest()
-        return Photo(
-            name, sha256, orientation, turn, lambda reduction: np.asarray(rgb.reduce(reduction)), jpeg_step(rgb)
-        )
+        return Photo(name, sha256, orientation, turn, partial(decoding.reduce, rgb, image.format), jpeg_step(rgb))
 
 
 def _from_array(array: NDArray[Any], name: str) -> Photo:
