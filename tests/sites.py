@@ -69,11 +69,17 @@ def validate(folder, inspector=INSPECTOR, lineage=UNTRAINED, **policy):
     return Validator(inspector, lineage, stress_cases=2).validate(select(folder))
 
 
-def proof(dock, folder, rows=None, policy=POLICY, first_seed=0, taken=True):
-    """A validation.json, on photos that `dock` has `taken`."""
-    labelled(folder, rows or cases(caught=6, intact=1), first_seed)
-    for path in folder.glob("*.png") if taken else ():
-        dock.scan(path.read_bytes())
+def proof(dock, folder, rows=None, policy=POLICY, first_seed=0, taken=True, rate=1, **upload):
+    """A validation.json, on photos that `dock` has `taken` and reviewed while it sampled at `rate`."""
+    labelled(folder, rows := rows or cases(caught=6, intact=1), first_seed)
+    if taken:
+        before = dock.get("/api/policy").json()["text"]
+        dock.set_policy(f"required_inspection.sample_rate = {rate}")
+        for number, row in enumerate(rows):
+            case = dock.scan((folder / f"{number}.png").read_bytes(), **upload)
+            finding = {"condition": row.get("found", row["condition"])}
+            dock.decide(case, "hold", reason="Seen.", finding=finding).raise_for_status()
+        dock.set_policy(before)
     return validate(folder, replace(INSPECTOR, policy=Policy.from_toml(policy, "test"))).model_dump_json()
 
 

@@ -117,7 +117,7 @@ def test_the_random_sample_ends_it_and_only_new_photos_bring_it_back(each, tmp_p
 
 def test_a_later_failure_outranks_an_earlier_pass(dock, tmp_path):
     passed = automate(dock, tmp_path, "release")
-    assert not submit(dock, proof(dock, tmp_path / "bad", cases(3, 3, 1), first_seed=50)).json()["passed"]
+    assert not submit(dock, proof(dock, tmp_path / "bad", cases(3, 3, 1), first_seed=50, taken=False)).json()["passed"]
     assert (state(dock)["actions"], "A later validation" in submit(dock, passed).json()["detail"]) == ([], True)
     assert "Not passed" in dock.get("/automation").text
 
@@ -129,3 +129,20 @@ def test_what_does_not_open_the_gate(dock, tmp_path):
     dock.set_policy(unsigned := POLICY.replace("The dock's manager", " "))
     submit(dock, proof(dock, tmp_path / "site", policy=unsigned)).raise_for_status()
     assert "approver" in turn_on(dock, "release").json()["detail"]
+
+
+@pytest.mark.parametrize(
+    ("really", "told"),
+    [
+        ({"rows": cases(caught=5, intact=1) + cases(caught=1, found="minor")}, "reviewers found: 5,"),
+        ({"tracking_number": "T1"}, "reviewers found: 1,"),
+        ({"rate": 0}, "reviewers found: 0,"),
+        ({"rate": 0.5}, "sample rate of 50.0%"),
+    ],
+    ids=["relabelled", "one parcel", "no sample", "rate lost"],
+)
+def test_counts_that_the_stations_records_do_not_bear_out_are_refused(dock, tmp_path, really, told):
+    dock.set_policy(POLICY)
+    assert json.loads(record := proof(dock, tmp_path / "site", **really))["passed"]
+    assert told in submit(dock, record).json()["detail"]
+    assert turn_on(dock, "release").status_code == 409

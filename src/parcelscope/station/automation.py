@@ -15,10 +15,10 @@ from parcelscope.station.accounts import User
 from parcelscope.station.errors import ConflictError, StationError
 from parcelscope.station.gate import SUBJECT, WITHDRAWN, Gate, close_gate, gate_now, set_gate
 from parcelscope.station.policies import policy_in_force
+from parcelscope.station.recount import cases_with, recount
 from parcelscope.station.store import tables, trail
 
 Automatic = Literal["release", "hold"]
-BATCH = 500
 
 
 class Status(Gate):
@@ -88,20 +88,21 @@ def _refusals(db: sa.Connection, record: Validation) -> Iterator[str]:
         yield f"The model was trained or calibrated on {leaked} of this validation's photos."
     if not record.passed:  # bad news needs no more proof
         return
-    if foreign := len(set(record.photos)) - _taken_here(db, record.photos):
+    cases = list(cases_with(db, record.photos))
+    if foreign := len(set(record.photos).difference(*(case.hashes for case in cases))):
         yield f"This station never took {foreign} of this validation's photos. Validate on its own export."
     entry = tables.trail.c
     for last in trail.entries(db, entry.subject == SUBJECT, entry.event == WITHDRAWN, limit=1):
-        if old := _taken_here(db, record.photos, tables.cases.c.created_at <= last.at):
+        if old := len(
+            {one for case in cases if case.created_at <= last.at for one in case.hashes} & set(record.photos)
+        ):
             since = f"{last.at.astimezone():%Y-%m-%d %H:%M}"
             yield f"The random sample ended a validation on {since}. Use later photos: {old} of these are older."
     if cause := drift.past_the_limit(db, record.id):
         yield cause
-
-
-def _taken_here(db: sa.Connection, hashes: Collection[str], *where: sa.ColumnElement[bool]) -> int:
-    wanted, stored = sorted(set(hashes)), tables.photos.c
-    count = sa.select(sa.func.count(stored.sha256.distinct())).select_from(tables.photos)
-    count = count.join(tables.cases, tables.cases.c.number == stored.number).where(*where)
-    batches = (wanted[start : start + BATCH] for start in range(0, len(wanted), BATCH))
-    return sum(db.scalar(count.where(stored.sha256.in_(batch))) or 0 for batch in batches)
+    if (own := recount(record, cases)).bound >= own.limit:
+        yield (
+            f"This station's own records do not bear this validation out. Severe parcels that reviewers found: "
+            f"{own.severe}, of which released: {own.released}, at a sample rate of {own.sample_rate:.1%}. "
+            f"That bounds misses at {own.bound:.2%}, and the limit is {own.limit:.2%}."
+        )
