@@ -1,9 +1,13 @@
+import sys
 import threading
+from dataclasses import replace
 
 import pytest
-from dock import DAMAGED, INTACT
+from dock import DAMAGED, INSPECTOR, INTACT
+from fakes import ByColour
 
 from parcelscope.station.errors import StationError
+from parcelscope.station.verification import verify
 from parcelscope.station.watching import Watcher
 
 
@@ -72,11 +76,42 @@ def test_a_crash_before_the_files_are_moved_stores_nothing_twice(dock, folder, m
         (folder / name).write_bytes(INTACT)
     crashing, left = Watcher(dock.station, folder, "{tracking}_{view}"), iter(range(moved))
     move = crashing._move
-    monkeypatch.setattr(crashing, "_move", lambda *arguments: (next(left), move(*arguments)))
-    with pytest.raises(StopIteration):
+    monkeypatch.setattr(crashing, "_move", lambda *file: move(*file) if next(left, None) is not None else sys.exit())
+    with pytest.raises(SystemExit):
         poll(crashing, 0, 2)
     poll(Watcher(dock.station, folder, "{tracking}_{view}"), 0, 2)
     assert (names(dock), list(folder.glob("*.png"))) == ([["T1_a.png", "T1_b.png"]], [])
+
+
+def test_a_file_that_fails_in_an_unforeseen_way_waits_and_holds_up_no_other(dock, folder, caplog):
+    class Failing(ByColour):
+        def perceive(self, photo):
+            if photo.name == "a.png":
+                raise MemoryError
+            return super().perceive(photo)
+
+    for name in ("a.png", "b.png"):
+        (folder / name).write_bytes(INTACT)
+    (folder / "loop.png").symlink_to("loop.png")
+    dock.station.use(replace(INSPECTOR, model=Failing()))
+    poll(watcher := Watcher(dock.station, folder), 0, 2)
+    assert (names(dock), "MemoryError" in caplog.text, caplog.text.count("loop.png")) == ([["b.png"]], True, 1)
+    dock.station.use(INSPECTOR)
+    poll(watcher, 60)
+    assert names(dock) == [["a.png"], ["b.png"]]
+
+
+def test_nothing_is_moved_out_of_a_linked_folder(dock, folder):
+    dock.scan(INTACT)
+    (folder / "up").symlink_to(folder.parent)
+    poll(Watcher(dock.station, folder), 0, 2, 50)
+    assert (names(dock), verify(dock.station).faults) == ([["a.png"]], [])
+
+
+def test_the_longest_names_are_moved_too(dock, folder):
+    (folder / ("箱" * 83 + ".png")).write_bytes(b"junk")
+    poll(Watcher(dock.station, folder), 0, 50)
+    assert sorted(path.suffix for path in folder.glob("set-aside/*")) == [".png", ".txt"]
 
 
 @pytest.mark.parametrize("pattern", ["plain", "{view}", "{number}_{view}", "{scan}{scan}", "{scan}{1}"])

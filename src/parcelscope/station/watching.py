@@ -3,15 +3,17 @@
 import logging
 import os
 import re
+import shutil
 import threading
 import time
 from collections import defaultdict
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import date
 from itertools import count
 from pathlib import Path
 
-from parcelscope.photo import PhotoError, find_photos, read_photo
+from parcelscope.photo import PhotoError, read_photo
 from parcelscope.photo.folders import SIDECARS
 from parcelscope.station.core import Station
 from parcelscope.station.errors import StationError
@@ -55,6 +57,7 @@ class Watcher:
         self._station, self._folder, self._settle_s = station, folder, settle_s
         self._pattern = compile_pattern(pattern) if pattern else None
         self._files: dict[Path, Sighted] = {}
+        self._troubles: set[str] = set()
 
     def poll(self, stopping: threading.Event, clock: float | None = None) -> None:
         clock = time.monotonic() if clock is None else clock
@@ -69,18 +72,22 @@ class Watcher:
             if quiet >= self._settle_s and not stopping.is_set():
                 try:
                     self._take(paths, dict(shared), out_of_patience=quiet >= PATIENCE * self._settle_s)
-                except OSError as error:  # these stay for the next round, and the others go on
-                    log.error("%r waits in the watched folder: %s", paths[0].name, error)
+                except Exception as error:  # whatever it is, these stay for a later round, and the others go on
+                    log.error("%r waits in the watched folder: %r", paths[0].name, getattr(error, "orig", error))
                     self._files |= {path: Sighted(self._files[path].stamp, clock + RETRY_S) for path in paths}
 
     def _look(self, clock: float) -> None:
-        before, self._files = self._files, {}
-        for child in sorted(self._folder.iterdir()):
-            if child.name not in (INSPECTED, SET_ASIDE) and not child.name.startswith("."):
-                for path in find_photos(child, skipped=lambda _: None):
-                    if path.suffix.lower() not in IGNORED and (stamp := _stamp(path)):
-                        known = before.get(path)
-                        self._files[path] = known if known and known.stamp == stamp else Sighted(stamp, clock)
+        before, self._files, errors = self._files, {}, list[OSError]()
+        for path in sorted(_dropped(self._folder, errors.append)):
+            try:
+                if stamp := _stamp(path):
+                    known = before.get(path)
+                    self._files[path] = known if known and known.stamp == stamp else Sighted(stamp, clock)
+            except OSError as error:
+                errors.append(error)
+        told, self._troubles = self._troubles, set(map(str, errors))
+        for trouble in self._troubles - told:
+            log.error("The watched folder cannot be read whole: %s", trouble)
 
     def _take(self, paths: list[Path], fields: dict[str, str], out_of_patience: bool) -> None:
         readable: dict[Path, bytes] = {}
@@ -119,15 +126,25 @@ class Watcher:
     def _move(self, path: Path, cause: str | None) -> None:
         home = self._folder / (SET_ASIDE if cause else f"{INSPECTED}/{date.today()}")
         home.mkdir(parents=True, exist_ok=True)
-        places = (home / (f"{number}-{path.name[-200:]}" if number else path.name[-200:]) for number in count())
-        place = next(place for place in places if not place.exists())
+        name = os.fsencode(path.name)[-200:].decode(errors="ignore")  # a name's limit is in bytes
+        places = (home / (f"{number}-{name}" if number else name) for number in count())
+        place = next(place for place in places if not os.path.lexists(place))
         if cause:
             place.with_name(f"{place.name}.txt").write_text(f"{self._name(path)}: {cause}\n", encoding="utf-8")
             log.warning("Set aside %r: %s", path.name, cause)
-        path.rename(place)
+        shutil.move(path, place)  # a subfolder may be a mount of its own
 
     def _name(self, path: Path) -> str:
         return os.fsencode(path.relative_to(self._folder).as_posix()).decode(errors="replace")
+
+
+def _dropped(folder: Path, failed: Callable[[OSError], None]) -> Iterator[Path]:
+    """Links to folders are not followed: the files that they lead to are not ours to move."""
+    for parent, folders, names in os.walk(folder, onerror=failed):
+        ours = (INSPECTED, SET_ASIDE) if Path(parent) == folder else ()
+        folders[:] = [name for name in folders if name not in ours and not name.startswith(".")]
+        paths = (Path(parent, name) for name in names if not name.startswith("."))
+        yield from (path for path in paths if path.suffix.lower() not in IGNORED)
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:
@@ -135,4 +152,4 @@ def _stamp(path: Path) -> tuple[int, int] | None:
         status = path.stat()
     except FileNotFoundError:  # renamed since it was listed
         return None
-    return None if path.is_dir() else (status.st_size, status.st_mtime_ns)
+    return status.st_size, status.st_mtime_ns

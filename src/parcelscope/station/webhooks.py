@@ -4,6 +4,7 @@ import base64
 import json
 import secrets
 import threading
+import time
 from datetime import timedelta
 from typing import Any
 
@@ -18,6 +19,7 @@ from parcelscope.station.errors import NotFoundError
 from parcelscope.station.store import Database, now, tables, trail
 
 TIMEOUT_S = 10
+TURN_S = 10
 LEASE = timedelta(seconds=45)  # a sender that dies keeps its message from the others no longer than this
 LONGEST_WAIT_S = 3600
 
@@ -70,11 +72,12 @@ def enqueue(db: sa.Connection, number: int, case: Case, ruling: Ruling, status: 
 
 
 def deliver_due(database: Database, client: httpx2.Client, stopping: threading.Event) -> None:
-    """Send what is due. A receiver's turn ends at its first failure, so a dead one costs one timeout a round."""
+    """Send what is due. A turn ends at a failure or after `TURN_S`, so no dead or slow receiver starves the others."""
     with database.read() as db:
         receivers = db.execute(tables.webhooks.select()).all()
     for receiver in receivers:
-        while not stopping.is_set() and (message := _claim(database, receiver.id)):
+        end = time.monotonic() + TURN_S
+        while not stopping.is_set() and time.monotonic() < end and (message := _claim(database, receiver.id)):
             error = _send(client, receiver.url, receiver.secret, message.payload)
             this = (_outbox.webhook == receiver.id) & (_outbox.decision == message.decision)
             with database.write() as db:
@@ -108,5 +111,5 @@ def _send(client: httpx2.Client, url: str, secret: str, payload: str) -> str | N
     try:
         with client.stream("POST", url, content=payload, headers=headers, timeout=TIMEOUT_S) as reply:
             return None if reply.is_success else f"The receiver answered {reply.status_code}."
-    except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+    except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:  # the last is from a host like a..b
         return f"{type(error).__name__}: {error}"
