@@ -6,17 +6,12 @@ from contextlib import suppress
 
 import httpx2
 import pytest
-from dock import DAMAGED, INSPECTOR, INTACT, command, wait_for
-from typer.testing import CliRunner
+from dock import DAMAGED, INSPECTOR, INTACT, Dock, command, wait_for
+from sites import run
 
-from parcelscope.cli import app
 from parcelscope.station.certificate import own_certificate
 from parcelscope.station.core import Location, Station
 from parcelscope.station.search import Search, find_all
-
-
-def run(*arguments):
-    return CliRunner().invoke(app, list(map(str, arguments)))
 
 
 def test_what_was_acknowledged_survives_a_kill_and_a_backup_restores(tmp_path):
@@ -71,6 +66,13 @@ def test_what_was_acknowledged_survives_a_kill_and_a_backup_restores(tmp_path):
     assert (found.exit_code, "was changed" in found.stdout) == (1, True)
 
 
+def test_a_station_does_not_start_without_the_photos_that_it_keeps_elsewhere(tmp_path):
+    with Station(location := Location(tmp_path / "data", photos=str(tmp_path / "elsewhere"))) as station:
+        Dock(station, location).scan(INTACT)
+    result = run("serve", "--data", tmp_path / "data", "--port", 0)
+    assert (result.exit_code, "Name their place with --photos" in result.stderr) == (2, True)
+
+
 def test_the_demo_station_has_the_samples_and_prints_a_set_up_link(tmp_path):
     with command("demo", "--serve", "--port", 0, "--out", tmp_path) as process:
         url, secret = next(line for line in process.stderr if "/welcome#" in line).strip().split("/welcome#")
@@ -85,6 +87,7 @@ def test_the_demo_station_has_the_samples_and_prints_a_set_up_link(tmp_path):
         ("verify --data {}/none", "no station in"),
         ("serve --data {}/data --watch {}/none", "not a folder"),
         ("serve --data {}/data --watch {}", "inside the watched folder"),
+        ("serve --data {}/data --watch {}/data/photos", "inside the watched folder"),
         ("serve --data {}/data --database mysql://x", "looks like postgresql://"),
         ("serve --data {}/data --certificate {}/none.pem", "PEM"),
         ("serve --data {}/data --port {port}", "Choose another"),

@@ -38,17 +38,21 @@ def serve(
 ) -> None:
     """Start the station: capture, review, decide and keep the record."""
     from parcelscope.station import server
+    from parcelscope.station.core import Location
     from parcelscope.station.watching import Watcher
 
     if pattern and not watch:
         fail("--pattern needs --watch")
     if key and not certificate:
         fail("--key needs --certificate")
+    store = Location(data, database, photos).photo_store
     if watch and any(
-        Path(own).resolve().is_relative_to(watch.resolve()) for own in (data, photos or data) if "://" not in str(own)
+        Path(own).resolve().is_relative_to(watch.resolve()) for own in (str(data), store) if "://" not in own
     ):
         fail("the station's own folders cannot be inside the watched folder")
     with opened(data, database, photos, create=True) as station:
+        if not photos and not station.finds_its_photos():
+            fail(f"this station's photos are not in {store}. Name their place with --photos.")
         watcher = Watcher(station, watch, pattern, settle) if watch else None
         _equip(station, model, policy)
         server.serve(station, data, server.Address(port, lan, certificate, key), _announce, watcher)

@@ -38,6 +38,10 @@ class Location:
                 return url
         raise StationError("A database URL looks like postgresql://user@host/name. Leave it out for SQLite.")
 
+    @property
+    def photo_store(self) -> str:
+        return self.photos or str(self.folder / "photos")
+
     def existing(self) -> Self:
         """For commands that must not mistake a mistyped folder for an empty station."""
         if self.database is None and not (self.folder / "station.db").is_file():
@@ -51,7 +55,7 @@ class Station:
     def __init__(self, location: Location) -> None:
         url = location.database_url
         location.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.photos = open_photos(location.photos or str(location.folder / "photos"))
+        self.photos = open_photos(location.photo_store)
         self.database = Database(url)
         self.decoding = threading.BoundedSemaphore(WORKERS)  # held while pixels are in memory
         self.switching = threading.Lock()  # held while a model is loaded and put to use
@@ -81,6 +85,18 @@ class Station:
     def take_up(self, inspector: Inspector, id: str) -> None:
         """For a model whose activation is on record already."""
         self._inspector, self.model_id = inspector, id
+
+    def finds_its_photos(self) -> bool:
+        """False if it keeps photos and none of the newest is in its store, which is then most likely the wrong one."""
+        photos = tables.photos.c
+        newest = sa.select(photos.sha256).where(photos.state == "kept").order_by(photos.number.desc()).limit(20)
+        with self.database.read() as db:
+            hashes = db.scalars(newest).all()
+        for sha256 in hashes:
+            with suppress(FileNotFoundError):
+                self.photos.get(sha256)
+                return True
+        return not hashes
 
     def __enter__(self) -> Self:
         return self

@@ -11,7 +11,7 @@ from parcelscope.decision.automation import Versions, is_routine
 from parcelscope.decision.limits import Circumstances, apply_limits
 from parcelscope.photo import Photo, PhotoError, read_photo
 from parcelscope.pipeline import Inspector
-from parcelscope.record import BY_CAUTION, Inspection
+from parcelscope.record import Inspection
 from parcelscope.report import template_report
 from parcelscope.station import statistics
 from parcelscope.station.cases import Case, Filed, Intake, load_case, load_cases, status_of
@@ -20,6 +20,7 @@ from parcelscope.station.decisions import decide_automatically
 from parcelscope.station.errors import StationError
 from parcelscope.station.gate import Gate, gate_now
 from parcelscope.station.idempotency import Once
+from parcelscope.station.indexing import index_rows
 from parcelscope.station.policies import policy_in_force
 from parcelscope.station.store import tables, trail
 from parcelscope.station.tracking import Tracking, parse_tracking, read_tracking
@@ -130,21 +131,10 @@ def _route(
     return Filed(**dict(inspection), intake=intake), routing.automatic
 
 
-def _rank(filed: Filed) -> int:
-    """Lowest is most urgent: holds, then what nobody could assess, then by whole percent of probability."""
-    p_severe = filed.assessment.p_severe
-    return -1000 * BY_CAUTION.index(filed.recommendation.action) - (101 if p_severe is None else round(100 * p_severe))
-
-
 def _index(db: sa.Connection, number: int, filed: Filed) -> None:
-    action = filed.recommendation.action
-    row = {"number": number, "created_at": filed.created_at, "status": status_of(action, None)}
-    db.execute(
-        tables.cases.insert(), {**row, "tracking": filed.tracking_number, "recommended": action, "rank": _rank(filed)}
-    )
-    for kind in filed.kinds:
-        db.execute(tables.damage.insert(), {**row, "kind": kind})
-    db.execute(tables.photos.insert(), [{"number": number, "sha256": one, "state": "kept"} for one in filed.hashes])
+    for table, rows in index_rows(number, filed, status_of(filed.recommendation.action, None)).items():
+        if rows:
+            db.execute(table.insert(), rows)
     statistics.count_inspection(db, filed)
 
 

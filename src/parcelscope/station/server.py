@@ -18,6 +18,8 @@ from parcelscope.station.passwords import first_link
 from parcelscope.station.watching import Watcher
 from parcelscope.station.web import create_app
 
+KEEP_ALIVE_S = 75  # past a load balancer's usual minute: a request sent as we close its connection is lost
+
 
 @dataclass(frozen=True, slots=True)
 class Address:
@@ -48,11 +50,17 @@ def serve(
 ) -> None:
     """Until interrupted. `announce` is called once connections are accepted."""
     hosts = lan_addresses() if address.lan else []
-    made = own_certificate(folder, hosts) if address.lan and not address.certificate else None
+    with station.database.write():  # stations that start together must not each make one
+        made = own_certificate(folder, hosts) if address.lan and not address.certificate else None
     certificate = address.certificate or made
     app = create_app(station, notice)
     config = uvicorn.Config(
-        app, ssl_certfile=certificate, ssl_keyfile=address.key, log_level="warning", server_header=False
+        app,
+        ssl_certfile=certificate,
+        ssl_keyfile=address.key,
+        log_level="warning",
+        server_header=False,
+        timeout_keep_alive=KEEP_ALIVE_S,
     )
     try:
         config.load()

@@ -1,11 +1,12 @@
 """Transactions. Writers take turns, across threads and processes, so what one has checked holds at its commit."""
 
+import sqlite3
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 import sqlalchemy as sa
 from alembic import command
@@ -16,6 +17,7 @@ from parcelscope.station.errors import StationError
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 WRITE_LOCK = 0x70617263656C  # any number that all processes agree on
+PATIENCE_S = 30  # for another writer, and for a peer that has gone silent
 
 
 def now() -> datetime:
@@ -35,16 +37,20 @@ class Database:
         self._turn = threading.Lock()  # spares this process's threads SQLite's sleep-and-retry
         if self._sqlite:
             Path(url.database or "").touch(mode=0o600)  # it holds the webhooks' secrets
-            self.engine = sa.create_engine(url, connect_args={"timeout": 30, "isolation_level": None}, max_overflow=-1)
+            settings = {"timeout": PATIENCE_S, "isolation_level": None}
+            self.engine = sa.create_engine(url, connect_args=settings, max_overflow=-1)
             sa.event.listen(self.engine, "connect", _make_durable)
         else:
             url = url.set(drivername="postgresql+psycopg")
-            self.engine = sa.create_engine(url, connect_args={"connect_timeout": 10}, pool_pre_ping=True)
+            # At a stricter level, a writer's snapshot would be from before it got its turn.
+            self.engine = sa.create_engine(
+                url, connect_args=_POSTGRESQL, isolation_level="READ COMMITTED", pool_pre_ping=True
+            )
         try:
             self._migrate()
         except (sa.exc.DBAPIError, CommandError) as error:
             self.close()
-            cause = getattr(error, "orig", None) or f"it was written by a newer parcelscope. {error}"
+            cause = getattr(error, "orig", None) or f"it was written by a newer parcelscope; upgrade this one. {error}"
             raise StationError(f"The database {url.set(query={})} cannot be opened: {cause}") from error
 
     @contextmanager
@@ -58,7 +64,7 @@ class Database:
     def write(self) -> Iterator[sa.Connection]:
         """All or nothing, and on disk when the block ends."""
         with self._turn, self.engine.begin() as db:
-            db.exec_driver_sql("BEGIN IMMEDIATE" if self._sqlite else f"SELECT pg_advisory_xact_lock({WRITE_LOCK})")
+            db.exec_driver_sql("BEGIN IMMEDIATE" if self._sqlite else _taking_turn())
             yield db
 
     def close(self) -> None:
@@ -71,6 +77,31 @@ class Database:
             command.upgrade(config, "head")
 
 
-def _make_durable(connection: Any, _: object) -> None:
-    for pragma in ("journal_mode = WAL", "synchronous = FULL", "fullfsync = ON", "foreign_keys = ON"):
+def _taking_turn() -> str:
+    """A station that freezes or loses power in its turn is cut off, or it would hold up all the others for hours."""
+    idle = f"set_config('idle_in_transaction_session_timeout', '{PATIENCE_S}s', true)"
+    return f"SELECT {idle}, pg_advisory_xact_lock({WRITE_LOCK})"
+
+
+def _make_durable(connection: sqlite3.Connection, _: object) -> None:
+    deadline = time.monotonic() + PATIENCE_S
+    while True:  # SQLite does not wait for its lock here, and two stations may be opening one new file
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            break
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.05)
+    for pragma in ("synchronous = FULL", "fullfsync = ON", "foreign_keys = ON", "journal_size_limit = 64000000"):
         connection.execute(f"PRAGMA {pragma}")
+
+
+# Without the last three, a query to a server whose machine has vanished waits for hours.
+_POSTGRESQL = {
+    "client_encoding": "utf8",
+    "connect_timeout": 10,
+    "keepalives_idle": PATIENCE_S,
+    "keepalives_interval": 5,
+    "tcp_user_timeout": 2000 * PATIENCE_S,
+}

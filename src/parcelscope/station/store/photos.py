@@ -2,12 +2,16 @@
 
 import os
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Protocol
 
 from parcelscope.station.errors import StationError
+
+DRAFT = ".parcelscope-draft-"
+ABANDONED_S = 3600
 
 
 class PhotoStore(Protocol):
@@ -36,11 +40,15 @@ class Folder:
         self._root = root
         root.mkdir(mode=0o700, parents=True, exist_ok=True)
         _sync_folder(root.parent)
+        for draft in root.glob(f"{DRAFT}*"):  # left by a process that was killed, unless it is being written now
+            with suppress(FileNotFoundError):
+                if time.time() - draft.stat().st_mtime > ABANDONED_S:
+                    draft.unlink()
 
     def put(self, sha256: str, data: bytes) -> None:
         path = self._root / _key(sha256)
         path.parent.mkdir(exist_ok=True)
-        handle, draft = tempfile.mkstemp(dir=path.parent, prefix=".")
+        handle, draft = tempfile.mkstemp(dir=self._root, prefix=DRAFT)
         try:
             with os.fdopen(handle, "wb") as file:
                 file.write(data)
@@ -56,7 +64,9 @@ class Folder:
         return (self._root / _key(sha256)).read_bytes()
 
     def remove(self, sha256: str) -> None:
-        (self._root / _key(sha256)).unlink(missing_ok=True)
+        with suppress(FileNotFoundError):
+            (path := self._root / _key(sha256)).unlink()
+            _sync_folder(path.parent)  # or a power cut could bring back what is on record as erased
 
 
 class Bucket:

@@ -60,6 +60,9 @@ policies, models, validations = (
     for name in ("policies", "models", "validations")
 )
 
+# One row, with the trail's last entry: a chain alone does not show that its end was cut off.
+head = Table("head", metadata, _key("number", Integer), _column("hash", Text))
+
 # Narrow rows that follow from the documents, for lists, searches and charts.
 cases = Table(
     "cases",

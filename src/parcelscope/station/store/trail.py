@@ -4,14 +4,20 @@ import hashlib
 import json
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from parcelscope.station.store import tables
 from parcelscope.station.store.database import next_number, now
 
-GENESIS = "0" * 64
+
+class Link(NamedTuple):
+    number: int
+    hash: str
+
+
+GENESIS = Link(0, "0" * 64)
 
 # The event that seals each kind of document.
 SEALED = {
@@ -53,9 +59,18 @@ def sha256(content: str | bytes) -> str:
 
 def append(db: sa.Connection, actor: str, event: str, subject: str, seal: str | None = None, **details: object) -> None:
     """Add an entry in the transaction that makes the change, so that neither can exist without the other."""
-    last = db.execute(_LAST).first()
-    entry = Entry(last.number + 1 if last else 1, now(), actor, event, subject, json.dumps(details), seal, hash="")
-    db.execute(tables.trail.insert(), asdict(replace(entry, hash=entry.hash_after(last.hash if last else GENESIS))))
+    last = max(last_link(db, tables.head), last_link(db, tables.trail))  # so that a cut stays a gap
+    entry = Entry(last.number + 1, now(), actor, event, subject, json.dumps(details), seal, hash="")
+    entry = replace(entry, hash=entry.hash_after(last.hash))
+    db.execute(tables.trail.insert(), asdict(entry))
+    db.execute(tables.head.delete())
+    db.execute(tables.head.insert(), {"number": entry.number, "hash": entry.hash})
+
+
+def last_link(db: sa.Connection, table: sa.Table) -> Link:
+    """Of the trail, or as its head has it."""
+    last = db.execute(_LAST[table]).first()
+    return Link(*last) if last else GENESIS
 
 
 def keep(
@@ -80,4 +95,7 @@ def entries(db: sa.Connection, *where: sa.ColumnElement[bool], limit: int | None
     return [Entry(*row) for row in db.execute(query)]
 
 
-_LAST = sa.select(tables.trail.c.number, tables.trail.c.hash).order_by(tables.trail.c.number.desc()).limit(1)
+_LAST = {
+    table: sa.select(table.c.number, table.c.hash).order_by(table.c.number.desc()).limit(1)
+    for table in (tables.trail, tables.head)
+}

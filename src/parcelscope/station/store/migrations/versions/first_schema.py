@@ -87,6 +87,12 @@ def _create_tables() -> None:
     )
     op.create_index(op.f("ix_trail_subject"), "trail", ["subject"], unique=False)
     op.create_table(
+        "head",
+        sa.Column("number", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("hash", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("number"),
+    )
+    op.create_table(
         "users",
         sa.Column("name", sa.Text(), autoincrement=False, nullable=False),
         sa.Column("role", sa.Text(), nullable=False),
@@ -109,10 +115,7 @@ def _create_tables() -> None:
         sa.Column("status", sa.Text(), nullable=False),
         sa.Column("recommended", sa.Text(), nullable=False),
         sa.Column("rank", sa.Integer(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["number"],
-            ["records.number"],
-        ),
+        sa.ForeignKeyConstraint(["number"], ["records.number"]),
         sa.PrimaryKeyConstraint("number"),
     )
     op.create_index("cases_by_status", "cases", ["status", "created_at", "number"], unique=False)
@@ -127,10 +130,7 @@ def _create_tables() -> None:
         sa.Column("owner", sa.Text(), nullable=True),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.Column("expires_at", sa.DateTime(), nullable=True),
-        sa.ForeignKeyConstraint(
-            ["owner"],
-            ["users.name"],
-        ),
+        sa.ForeignKeyConstraint(["owner"], ["users.name"]),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("sha256"),
     )
@@ -140,10 +140,7 @@ def _create_tables() -> None:
         sa.Column("kind", sa.Text(), autoincrement=False, nullable=False),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.Column("status", sa.Text(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["number"],
-            ["records.number"],
-        ),
+        sa.ForeignKeyConstraint(["number"], ["records.number"]),
         sa.PrimaryKeyConstraint("number", "kind"),
     )
     op.create_index("damage_by_status", "damage", ["kind", "status", "created_at", "number"], unique=False)
@@ -154,10 +151,7 @@ def _create_tables() -> None:
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("inspection", sa.Integer(), nullable=False),
         sa.Column("document", sa.Text(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["inspection"],
-            ["records.number"],
-        ),
+        sa.ForeignKeyConstraint(["inspection"], ["records.number"]),
         sa.PrimaryKeyConstraint("number"),
         sa.UniqueConstraint("id"),
     )
@@ -167,10 +161,7 @@ def _create_tables() -> None:
         sa.Column("number", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("sha256", sa.Text(), autoincrement=False, nullable=False),
         sa.Column("state", sa.Text(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["number"],
-            ["records.number"],
-        ),
+        sa.ForeignKeyConstraint(["number"], ["records.number"]),
         sa.PrimaryKeyConstraint("number", "sha256"),
     )
     op.create_index("photos_by_hash", "photos", ["sha256", "state"], unique=False)
@@ -183,10 +174,7 @@ def _create_tables() -> None:
         sa.Column("attempts", sa.Integer(), nullable=False),
         sa.Column("due_at", sa.DateTime(), nullable=False),
         sa.Column("last_error", sa.Text(), nullable=True),
-        sa.ForeignKeyConstraint(
-            ["decision"],
-            ["decisions.number"],
-        ),
+        sa.ForeignKeyConstraint(["decision"], ["decisions.number"]),
         sa.ForeignKeyConstraint(["webhook"], ["webhooks.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("webhook", "decision"),
     )
