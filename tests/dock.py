@@ -72,11 +72,11 @@ def require(found, what):
     return found
 
 
-def wait_for(condition, seconds=30):
+def wait_for(condition, seconds=30, every=0.02):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "it did not happen"
-        time.sleep(0.02)
+        time.sleep(every)
     return result
 
 

@@ -14,7 +14,7 @@ from parcelscope.station.core import Location, Station
 from parcelscope.station.search import Search, find_all
 
 
-def test_what_was_acknowledged_survives_a_kill_and_a_backup_restores(tmp_path):
+def test_serve_over_https_and_then_verify_backup_and_restore(tmp_path):
     data, camera = tmp_path / "data", tmp_path / "camera"
     camera.mkdir()
     (camera / "T1_top.png").write_bytes(DAMAGED)
