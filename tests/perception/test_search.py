@@ -63,6 +63,21 @@ def test_a_small_parcel_is_judged_from_a_crop_of_the_full_photo():
     assert parcel.damage_score > 0.9
 
 
+@pytest.mark.parametrize(("from_afar", "looks", "marked"), [(-3, 1, 0), (-0.5, 2, 1), (5, 1, 1)])
+def test_only_a_hole_that_is_too_faint_to_mark_gets_a_closer_look(from_afar, looks, marked):
+    logits, hole = iter([from_afar, 5]), (500, 500, 700, 650)
+
+    def short_sighted(pixels):
+        outputs = network(pixels)
+        return outputs._replace(damage=np.minimum(outputs.damage, next(logits)), severity=np.full(GRID**2, 1.6))
+
+    model = Model(short_sighted, Thresholds(), "test", Path())
+    seen = model.perceive(scene(1600, 1600, [(200, 200, 1400, 1400)], [hole]))
+    [parcel] = seen.parcels
+    assert (len(seen.transforms), len(parcel.damage)) == (looks, marked)
+    assert all(box_iou(region.box, hole) > 0.6 for region in parcel.damage)
+
+
 @pytest.mark.parametrize(("width", "height"), [(2400, 1800), (4800, 300)])
 def test_each_parcel_of_a_crowd_is_found_once(width, height):
     boxes = [(x, y, x + 150, y + 130) for x in range(60, width - 200, 470) for y in range(80, height - 150, 430)]

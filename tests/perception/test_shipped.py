@@ -12,10 +12,12 @@ from PIL import Image, ImageFilter
 from typer.testing import CliRunner
 
 import parcelscope
+from parcelscope.batch import map_in_order
 from parcelscope.cli import app
 from parcelscope.cli.inspection import SAMPLES
 from parcelscope.geometry import box_iou
-from parcelscope.perception import quality
+from parcelscope.perception import network, quality
+from parcelscope.perception.files import SHIPPED, ModelFolder
 from parcelscope.perception.network import CUDA
 
 SOUND = Image.open(SAMPLES / "sound.jpg").convert("RGB")
@@ -95,9 +97,18 @@ def test_each_real_belt_carton_is_found_and_the_damaged_are_marked(shared_data, 
 def test_a_real_stain_and_cut_are_marked_and_a_sound_carton_is_not(shared_data):
     [damaged], [sound] = (parcels(shared_data / f"photos/{name}.jpg") for name in ("wet-and-holed", "intact"))
     middles = {region.kind: region.box.corners.mean(0)[0] / damaged.mask.width for region in damaged.damage}
+    assert len(damaged.damage) == 2
     assert middles["wet"] > 0.65
     assert middles["tear"] < 0.3
     assert sound.damage == ()
+
+
+def test_a_look_gives_the_same_alone_and_in_a_crowd(monkeypatch):
+    monkeypatch.setattr(network, "cores", lambda: 2)
+    run, pixels = network.CpuNetwork(ModelFolder.read(SHIPPED)), np.asarray(SOUND.resize((224, 224)))
+    alone = run(pixels)
+    for outputs in map_in_order(run, [pixels] * 6, workers=3):
+        assert all(map(np.array_equal, alone, outputs))
 
 
 @pytest.mark.skipif(CUDA in onnxruntime.get_available_providers(), reason="there is a GPU runtime")

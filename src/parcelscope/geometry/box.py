@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -20,8 +20,8 @@ class Box:
     y_max: float
 
     def __post_init__(self) -> None:
-        for field in fields(self):  # NumPy scalars would leak into records
-            object.__setattr__(self, field.name, float(getattr(self, field.name)))
+        for name in self.__slots__:  # NumPy scalars would leak into records
+            object.__setattr__(self, name, float(getattr(self, name)))
         if not all(map(math.isfinite, self)):
             raise ValueError(f"box {list(self)} is not finite")
         if self.width <= 0 or self.height <= 0:
@@ -50,6 +50,13 @@ class Box:
         """(4, 2) as x, y, clockwise from the top left."""
         left, top, right, bottom = self
         return np.array([(left, top), (right, top), (right, bottom), (left, bottom)])
+
+    def window(self, centre: ArrayLike, size: ArrayLike) -> Box:
+        """The part of this box that is nearest to having this centre and size, each as x, y."""
+        low, high = np.reshape(self, (2, 2))
+        extent = np.minimum(size, high - low)
+        corner = np.clip(np.asarray(centre) - extent / 2, low, high - extent)
+        return Box(*corner, *(corner + extent))
 
     def __and__(self, other: Box) -> Box | None:
         """The part that both cover, or None."""

@@ -1,13 +1,13 @@
 """The damage regions on one parcel."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import cv2
 import numpy as np
 
 from parcelscope.evidence import DamageKind, DamageRegion
-from parcelscope.geometry import Mask
-from parcelscope.perception.look import sigmoid
+from parcelscope.geometry import Box, Mask
+from parcelscope.perception.look import OUTSIDE, Look, sigmoid
 from parcelscope.perception.network import Array
 from parcelscope.perception.outlines import trace
 from parcelscope.perception.outputs import KINDS, SIDE
@@ -19,22 +19,36 @@ LEAST_CELLS = 5
 NEARBY = 21  # cells
 DETAIL = 2  # the weight of a look at part of a parcel, against 1 for the look at all of it
 BREACHES = [KINDS.index(kind) for kind in ("hole", "tear", "open")]
+THIN = [KINDS.index(kind) for kind in ("hole", "tear")]  # the kinds that can be finer than a patch
+DETAIL_SIZE = 0.35  # of the side of a square as large as the parcel
 LEAST_SHARE = 0.1  # of a patch of damage, for a kind to be a region of its own
 
 
-def regions(seen: Seen, thresholds: Thresholds) -> Iterator[DamageRegion]:
-    """Regions that lie on the parcel's mask and do not overlap."""
-    on_parcel, free = cv2.resize(seen.find.field, (CELLS, CELLS), interpolation=cv2.INTER_AREA) > 0, seen.mask
-    # A faint mark is believed on a parcel that looks damaged as a whole, and not on one that looks sound.
-    least_peak = max(thresholds.damage_peak - thresholds.damage_trust * seen.severity, thresholds.damage_edge[0] + 0.5)
-    if max(look.outputs.damage.max() for look in (seen.find.look, *seen.details)) + thresholds.breach < least_peak:
+def suspect(seen: Seen, thresholds: Thresholds) -> Box | None:
+    """A window on the likeliest hole or tear that is too faint to mark, which a closer look can settle."""
+    look, box = seen.find.look, seen.find.box
+    if box.area < SIDE**2 or look.outputs.damage.max() + thresholds.breach <= thresholds.hint:
+        return None
+    logits, kinds = _weighed(look.outputs.damage, look.outputs.kinds, thresholds)
+    logits = np.where(_on_parcel(seen, len(logits)), logits, OUTSIDE)
+    peaks = logits == cv2.dilate(logits, np.ones((7, 7), np.uint8))
+    hints = np.where(peaks & (kinds[THIN].sum(0) > 0.5) & (logits < _least_peak(seen, thresholds)), logits, OUTSIDE)
+    if hints.max() <= thresholds.hint:
+        return None
+    row, column = np.unravel_index(hints.argmax(), hints.shape)
+    [centre] = look.to_photo((np.array([[column, row]]) + 0.5) / len(hints))
+    return box.window(centre, np.full(2, DETAIL_SIZE * box.area**0.5))
+
+
+def regions(seen: Seen, details: Sequence[Look], thresholds: Thresholds) -> Iterator[DamageRegion]:
+    """Regions that lie on the parcel's mask and do not overlap. `details` are closer looks at parts of it."""
+    on_parcel, free, least_peak = _on_parcel(seen, CELLS), seen.mask, _least_peak(seen, thresholds)
+    if max(look.outputs.damage.max() for look in (seen.find.look, *details)) + thresholds.breach < least_peak:
         return
-    merged = _merged(seen)
-    kinds = np.exp(merged[1:] - merged[1:].max(0))
-    kinds /= kinds.sum(0)
-    logits = merged[0] + thresholds.breach * kinds[BREACHES].sum(0)
+    merged = _merged(seen.find.look, details)
+    logits, kinds = _weighed(merged[0], merged[1:], thresholds)
     # On a carton that is creased all over, mark where it is worst: the edge follows the highest logit nearby.
-    peaks = cv2.dilate(np.where(on_parcel, logits, np.float32(-9)), np.ones((NEARBY, NEARBY), np.uint8))
+    peaks = cv2.dilate(np.where(on_parcel, logits, OUTSIDE), np.ones((NEARBY, NEARBY), np.uint8))
     excess = logits - np.clip(peaks - thresholds.damage_depth, *thresholds.damage_edge)
     for patch in _parts((excess > 0) & on_parcel & (peaks > least_peak)):
         for part in _by_kind(patch, kinds):
@@ -47,13 +61,28 @@ def regions(seen: Seen, thresholds: Thresholds) -> Iterator[DamageRegion]:
                 yield DamageRegion(kind, box, round(float(sigmoid(merged[0, part].max())), 4), mask)
 
 
-def _merged(seen: Seen) -> Array:
+def _on_parcel(seen: Seen, cells: int) -> Array:
+    return np.asarray(cv2.resize(seen.find.field, (cells, cells), interpolation=cv2.INTER_AREA) > 0)
+
+
+def _least_peak(seen: Seen, thresholds: Thresholds) -> float:
+    """A faint mark is believed on a parcel that looks damaged as a whole, and not on one that looks sound."""
+    return max(thresholds.damage_peak - thresholds.damage_trust * seen.severity, thresholds.damage_edge[0] + 0.5)
+
+
+def _weighed(damage: Array, kinds: Array, thresholds: Thresholds) -> tuple[Array, Array]:
+    """The logits of damage, raised where it is a breach, and each kind's share of each cell."""
+    shares = np.exp(kinds - kinds.max(0))
+    shares /= shares.sum(0)
+    return damage + thresholds.breach * shares[BREACHES].sum(0), shares
+
+
+def _merged(main: Look, details: Sequence[Look]) -> Array:
     """(1 + kinds, CELLS, CELLS): the logits of all the parcel's looks, averaged in the frame of its own."""
-    main = seen.find.look
     total, weights = np.zeros((1 + len(KINDS), CELLS, CELLS), "f4"), np.zeros((CELLS, CELLS), "f4")
     steps = (np.arange(CELLS) + 0.5) / CELLS
     diagonal = main.to_photo(np.column_stack([steps, steps]))
-    for look in (main, *seen.details):
+    for look in (main, *details):
         x, y = np.meshgrid(*(look.view.transform.apply(diagonal) / SIDE).astype("f4").T)
         # A detail counts most at its middle, where it sees what is around each point.
         weight = 1 if look is main else DETAIL * np.clip(6 * np.min([x, y, 1 - x, 1 - y], axis=0) + 0.3, 0, 1)

@@ -9,7 +9,7 @@ import numpy as np
 
 from parcelscope.evidence import Perception, Sighting
 from parcelscope.geometry import Box, Mask
-from parcelscope.perception.damage import regions
+from parcelscope.perception.damage import regions, suspect
 from parcelscope.perception.files import SHIPPED, ModelFolder
 from parcelscope.perception.look import sigmoid
 from parcelscope.perception.network import Array, BatchedNetwork, CpuNetwork, Device
@@ -44,7 +44,8 @@ class Model:
         search = Search(photo, self.network, self.thresholds)
         parcels = search.parcels()
         doubts = photo_doubts(photo, search.looks[0].view.pixels, parcels, self.thresholds)
-        return Perception(tuple(map(self._sighting, parcels)), tuple(doubts), search.transforms)
+        sightings = tuple(self._sighting(seen, search) for seen in parcels)
+        return Perception(sightings, tuple(doubts), search.transforms)
 
     def examine(self, photo: Photo, boxes: Sequence[tuple[Box, float]]) -> Perception:
         """Outline and assess the parcels that another detector located, each with its box and score."""
@@ -53,16 +54,17 @@ class Model:
             find, _ = search.closer(box, score)
             if find:
                 made_out.append(seen := Seen(find, find.mask, find.score, find.severity, close=True))
-                parcels.append(replace(self._sighting(seen), box=box, score=score))
+                parcels.append(replace(self._sighting(seen, search), box=box, score=score))
             else:  # what the model cannot make out still counts, so that it rules out release
                 mask = Mask.from_polygons([box.corners], photo.width, photo.height)
                 parcels.append(Sighting(box, score, mask, 0.5, doubts=(NOT_CLOSE,)))
         doubts = photo_doubts(photo, photo.view(photo.box, SIDE, SIDE).pixels, made_out, self.thresholds)
         return Perception(tuple(parcels), tuple(doubts), search.transforms)
 
-    def _sighting(self, seen: Seen) -> Sighting:
+    def _sighting(self, seen: Seen, search: Search) -> Sighting:
         box = seen.mask.box
         assert box is not None
-        damage = tuple(regions(seen, self.thresholds))
+        window = None if search.spent else suspect(seen, self.thresholds)
+        damage = tuple(regions(seen, [search.look(window)] if window else [], self.thresholds))
         doubts = tuple(parcel_doubts(seen, self.thresholds, marked=bool(damage)))
         return Sighting(box, round(seen.score, 4), seen.mask, float(sigmoid(np.array(seen.severity))), damage, doubts)

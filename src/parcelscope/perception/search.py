@@ -30,7 +30,6 @@ class Seen:
     score: float
     severity: float
     close: bool  # whether it was seen from near enough to judge
-    details: tuple[Look, ...] = ()  # closer still, each on a part of it
 
 
 @dataclass
@@ -47,7 +46,7 @@ class Search:
         return tuple(look.view.transform for look in self.looks)
 
     @property
-    def _spent(self) -> bool:
+    def spent(self) -> bool:
         return len(self.looks) >= MOST_LOOKS
 
     def look(self, window: Box) -> Look:
@@ -73,18 +72,16 @@ class Search:
                 waiting += [other for other in others if other.score >= self.thresholds.parcel and not other.sides_cut]
         # A weak find is clutter, unless it may be damaged: then a person should see it.
         least = self.thresholds.sound_parcel, self.thresholds.parcel
-        kept = [seen for seen in parcels if seen.score >= least[seen.severity > 0]]
-        return [self._scrutinise(seen) for seen in _share_out(kept)]
+        return _share_out([seen for seen in parcels if seen.score >= least[seen.severity > 0]])
 
     def closer(self, box: Box, score: float) -> tuple[Find | None, list[Find]]:
         """The parcel that was found at `box` with this score, in a look of its own; and all that this look found."""
-        if self._spent:
+        if self.spent:
             return None, []
-        size, frame = np.array([box.width, box.height]), np.array([self.photo.width, self.photo.height])
+        size = np.array([box.width, box.height])
         context = 1.1 if box.area > 0.4 * self.photo.box.area else CONTEXT
-        size = np.minimum(np.maximum(np.sqrt(size * size.max()) * context, 32), frame)
-        corner = np.clip(box.corners.mean(0) - size / 2, 0, frame - size)
-        look = self.look(Box(*corner, *(corner + size)))
+        size = np.maximum(np.sqrt(size * size.max()) * context, 32)
+        look = self.look(self.photo.box.window(box.corners.mean(0), size))
         nearby = look.finds()
         # What runs off two sides of its own close-up is part of something larger: a label, a face or the belt.
         finds = [find for find in nearby if find.sides_cut < 2]
@@ -114,19 +111,11 @@ class Search:
         again, nearby = self.closer(find.box, find.score)
         if again is None:
             # A clear find stands, as does any that there was no look left for: dropped, it could not rule out release.
-            stands = self._spent or find.score >= self.thresholds.clear
+            stands = self.spent or find.score >= self.thresholds.clear
             score = find.score * (1 if stands else 0.75)
             return Seen(find, find.mask, score, find.severity, close=large), nearby
         severity = (find.severity + again.severity) / 2 if large else again.severity
         return Seen(again, again.mask, (find.score + 3 * again.score) / 4, severity, close=True), nearby
-
-    def _scrutinise(self, seen: Seen) -> Seen:
-        """Where a parcel seems damaged but not plainly so, the cause is often too fine for one look."""
-        low, high = self.thresholds.subtle
-        box = seen.find.box
-        if low < seen.severity < high and box.area >= (3 * SIDE) ** 2 and not self._spent:
-            return replace(seen, details=tuple(map(self.look, _tiles(box))))
-        return seen
 
 
 def _tiles(window: Box) -> Iterator[Box]:

@@ -14,13 +14,13 @@ class Thresholds(BaseModel):
     clear: float = 0.7  # one that scores this is surely a parcel
 
     borderline: tuple[float, float] = (-1.5, 1.5)  # a severity between these gets a second look
-    subtle: tuple[float, float] = (0.0, 3.2)  # and between these, looks at its parts, if the photo has the pixels
 
     damage_peak: float = 2.5  # a region must reach this, on a parcel of severity 0
     damage_trust: float = 0.5  # and this much less for each unit of severity
     damage_depth: float = 1.25  # its edge lies this far under its peak
     damage_edge: tuple[float, float] = (0.0, 1.6)  # but within these
     breach: float = 1.3  # added where the damage is a hole, a tear or an opening, which matter more than creases
+    hint: float = 0.0  # a hole or tear that reaches this, but is too faint to mark, gets a look of its own
     kind: float = 0.5  # a region is `other` unless one kind has this share of it
 
     hidden: float = 0.05  # the estimate of a parcel's covered share, which on real photos runs far too low
