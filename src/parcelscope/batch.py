@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
+from parcelscope.cores import cores
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-WORKERS = 3  # decoders and ONNX Runtime release the GIL, so one photo is decoded while another is in the network
+WORKERS = min(cores(), 12) + 1  # decoders and ONNX Runtime release the GIL; the Python between them sets the limit
 BATCH_WORKERS = 32  # each has one look in a batch
 
 

@@ -1,15 +1,16 @@
 """The network in ONNX Runtime."""
 
-import os
 import threading
 from collections import deque
 from concurrent.futures import Future
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
+from parcelscope.cores import cores
 from parcelscope.perception.files import ModelError, ModelFolder
 from parcelscope.perception.outputs import Outputs
 
@@ -18,6 +19,7 @@ Device = Literal["cpu", "cuda"]
 
 CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 LARGEST_BATCH = 32
+MOST_THREADS = 8  # for one look, whose steps are too small to share out much further
 
 
 def _run(session: onnxruntime.InferenceSession, looks: Array) -> list[Outputs[Array]]:
@@ -25,17 +27,35 @@ def _run(session: onnxruntime.InferenceSession, looks: Array) -> list[Outputs[Ar
 
 
 class CpuNetwork:
-    """Quantised, a look at a time. Batches gain nothing on a CPU; several threads may each run a look."""
+    """Quantised, a look at a time, since batches gain nothing on a CPU.
+
+    A lone look is spread over the cores. When threads bring enough looks to fill them, each keeps to its own core,
+    which spares the waiting after every step. The results are the same.
+    """
 
     def __init__(self, folder: ModelFolder) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS") or 0)  # which Ray sets for each worker
-        options.add_session_config_entry("session.force_spinning_stop", "1")  # spin within a look, never between
-        self._session = onnxruntime.InferenceSession(folder.runnable(quantised=True), options, providers=[CPU])
+        self._path, self._cores = folder.runnable(quantised=True), cores()
+        self._spread = self._session(min(self._cores, MOST_THREADS))
+        self._running: set[int] = set()
 
     def __call__(self, pixels: Array) -> Outputs[Array]:
         """From one look's (SIDE, SIDE, 3) RGB bytes."""
-        return _run(self._session, pixels[None])[0]
+        self._running.add(thread := threading.get_ident())
+        try:
+            crowded = 2 * len(self._running) > self._cores > 1
+            return _run(self._single if crowded else self._spread, pixels[None])[0]
+        finally:
+            self._running.remove(thread)
+
+    @cached_property
+    def _single(self) -> onnxruntime.InferenceSession:
+        return self._session(threads=1)
+
+    def _session(self, threads: int) -> onnxruntime.InferenceSession:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.add_session_config_entry("session.force_spinning_stop", "1")  # spin within a look, never between
+        return onnxruntime.InferenceSession(self._path, options, providers=[CPU])
 
 
 class BatchedNetwork:
