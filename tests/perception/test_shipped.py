@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 from PIL import Image, ImageFilter
@@ -109,6 +110,14 @@ def test_a_look_gives_the_same_alone_and_in_a_crowd(monkeypatch):
     alone = run(pixels)
     for outputs in map_in_order(run, [pixels] * 6, workers=3):
         assert all(map(np.array_equal, alone, outputs))
+
+
+def test_no_quantised_weight_can_saturate_a_processor_without_vnni():
+    """Such a processor adds two products of a byte and a weight in 16 signed bits."""
+    graph = onnx.load(ModelFolder.read(SHIPPED).runnable(quantised=True)).graph
+    weights = [onnx.numpy_helper.to_array(held) for held in graph.initializer if held.data_type == held.INT8]
+    assert sum(weight.size for weight in weights) > 10**7
+    assert 2 * 255 * max(np.abs(weight.astype(int)).max() for weight in weights) < 2**15
 
 
 @pytest.mark.skipif(CUDA in onnxruntime.get_available_providers(), reason="there is a GPU runtime")
