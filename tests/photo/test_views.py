@@ -60,7 +60,7 @@ def test_a_jpeg_is_decoded_finely_only_when_needed_and_once(monkeypatch):
     monkeypatch.setattr(decoding, "decode_jpeg", watched)
     photo = read_photo(encoded(Image.new("RGB", (2400, 1800)), "JPEG"))
     photo.view(photo.box, 224, 224)
-    assert sizes == [(225, 300)]
+    assert sizes == [(450, 600)]
     for window in (Box(0, 0, 500, 500), Box(900, 900, 1400, 1400), Box(0, 0, 1000, 1000)):
         photo.view(window, 224, 224)
-    assert sizes == [(225, 300), (900, 1200)]
+    assert sizes == [(450, 600), (900, 1200)]

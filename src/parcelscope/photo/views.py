@@ -11,7 +11,9 @@ import numpy as np
 from parcelscope.geometry import Box, Crop, Orient, Resize, Transform
 from parcelscope.photo.decoding import Pixels, refusing
 
-REDUCTIONS = (8, 4, 2, 1)  # the scales that a JPEG decoder offers; other formats copy them, so that results agree
+# Scales that a JPEG decoder offers; other formats copy them, so that results agree. It offers 1/8 too, but that is
+# barely quicker than 1/4 and too coarse for most second looks, which would then decode the file again.
+REDUCTIONS = (4, 2, 1)
 FIRST_LOOK = 224  # the short side that the first decoding keeps, in pixels
 
 
