@@ -1,15 +1,15 @@
 """A folder of JPEGs of a set size, made from labelled real photos of one parcel.
 
-    python benchmarks/photos.py PHOTOS OUT MEGAPIXELS COUNT [--parcels N] [--originals DIR]
+    python benchmarks/photos.py PHOTOS OUT MEGAPIXELS [--count N] [--parcels N]
 
 It is a program of its own because it takes much memory, which a benchmark's children would seem to have used.
 """
 
 import argparse
 import json
-import shutil
+import random
 from collections.abc import Sequence
-from itertools import chain, cycle, islice
+from itertools import cycle, islice
 from math import ceil, prod
 from pathlib import Path
 
@@ -17,18 +17,16 @@ import numpy as np
 from PIL import Image, ImageOps
 
 NOISE, QUALITY = 3.5, 88  # 12 megapixels then take 2 to 3 MB, as a phone's do
-NEAR = 0.05
 TILE = (640, 480)
 
 
 def of_one_parcel(photos: Path) -> list[Path]:
-    """A damaged one and an intact one in turn, so that any few have both kinds."""
-    damaged, intact = [], []
-    for label in json.loads((photos / "labels.json").read_text()):
-        if len(label.get("parcels") or ()) == 1 and label["condition"] != "unknown":
-            path = photos / label["set"] / "images" / label["name"]
-            (intact if label["condition"] == "intact" else damaged).append(path)
-    return list(chain(*zip(damaged, intact, strict=False)))
+    """All that are labelled with exactly one parcel, shuffled so that the first few are a fair sample."""
+    labels = [
+        label for label in json.loads((photos / "labels.json").read_text()) if len(label.get("parcels") or ()) == 1
+    ]
+    random.Random(0).shuffle(labels)
+    return [photos / label["set"] / "images" / label["name"] for label in labels]
 
 
 def upright(path: Path) -> Image.Image:
@@ -58,23 +56,17 @@ def main() -> None:
     parser.add_argument("photos", type=Path)
     parser.add_argument("out", type=Path)
     parser.add_argument("megapixels", type=float)
-    parser.add_argument("count", type=int)
+    parser.add_argument("--count", type=int, help="without it, each photo once")
     parser.add_argument("--parcels", type=int, default=1, help="this many photos are tiled into each")
-    parser.add_argument("--originals", type=Path, help="its JPEGs of about this size are used as they are")
     options = parser.parse_args()
     if not (paths := of_one_parcel(options.photos)):
-        parser.error(f"{options.photos} needs damaged and intact photos of one parcel")
+        parser.error(f"{options.photos} has no photos of one parcel")
     pixels, sources, noise = options.megapixels * 1e6, map(upright, cycle(paths)), np.random.default_rng(0)
-    offered = sorted(options.originals.glob("*.jpg")) if options.originals else []
-    originals = [path for path in offered if abs(prod(upright(path).size) / pixels - 1) < NEAR]
 
     (draft := options.out.with_name(f"{options.out.name}.draft")).mkdir(parents=True, exist_ok=True)
-    for number in range(options.count):
-        if number < len(originals):
-            shutil.copyfile(originals[number], draft / f"{number:04}.jpg")
-        else:
-            image = tiled(list(islice(sources, options.parcels))) if options.parcels > 1 else next(sources)
-            resized(image, pixels, noise).save(draft / f"{number:04}.jpg", quality=QUALITY)
+    for number in range(options.count or len(paths)):
+        image = tiled(list(islice(sources, options.parcels))) if options.parcels > 1 else next(sources)
+        resized(image, pixels, noise).save(draft / f"{number:04}.jpg", quality=QUALITY)
     draft.rename(options.out)
 
 

@@ -1,7 +1,7 @@
 """A whole inspection against Ultralytics' YOLO26n-seg, in turn, on the same files and cores. Linux only.
 
     python -m venv PEER && PEER/bin/pip install ultralytics onnx onnxslim onnxruntime openvino
-    python benchmarks/speed.py PHOTOS PEER/bin/python WORK [--originals DIR] [--weights yolo26n-seg.pt]
+    python benchmarks/speed.py PHOTOS PEER/bin/python WORK [--count N] [--weights yolo26n-seg.pt]
 
 PHOTOS holds labels.json and a folder for each set. WORK keeps the JPEG folders, the peer's exports and a base install
 of this checkout, which is what is timed; the first run takes some minutes to make them. `taskset` chooses the cores.
@@ -91,12 +91,11 @@ def main() -> None:
     parser.add_argument("photos", type=Path)
     parser.add_argument("peer", help="the Python that has ultralytics")
     parser.add_argument("work", type=Path)
-    parser.add_argument("--originals", type=Path, help="real photos; those of a timed size are used as they are")
     parser.add_argument("--weights", type=Path, help="the peer's; without them it is built from its configuration")
-    parser.add_argument("--count", type=int, default=24, help="photos a folder")
+    parser.add_argument("--count", type=int, help="photos a folder; without it, all that show one parcel")
     parser.add_argument("--rounds", type=int, default=3, help="the median counts")
     options = parser.parse_args()
-    work, count = options.work.resolve(), options.count
+    work = options.work.resolve()
 
     # Each program runs as it is installed: its own code, compiled once, and its own choice of threads.
     for name in ("PYTHONPATH", "PYTHONDONTWRITEBYTECODE", "OMP_NUM_THREADS"):
@@ -106,7 +105,7 @@ def main() -> None:
     peer, command = [options.peer, HERE / "peer.py"], work / "base/bin/parcelscope"
     if not (exports / "about.txt").exists():
         subprocess.run([*peer, "export", exports, *filter(None, [options.weights])], stdout=sys.stderr, check=True)
-    folders = {size: jpeg_folder(options.photos, work, size, count, originals=options.originals) for size in LATENCY_AT}
+    folders = {size: jpeg_folder(options.photos, work, size, options.count) for size in LATENCY_AT}
     megabytes = base_install(work / "base")
 
     samples: Samples = defaultdict(lambda: defaultdict(list))
@@ -117,6 +116,7 @@ def main() -> None:
     time_cold({OURS: [command, "inspect", photo, "--json"]} | starting, options.rounds, samples)
     samples["help"][OURS] = [whole_process([command, "--help"]).seconds for _ in range(3 * options.rounds)]
 
+    count = len(list(folders[COLD_AT].iterdir()))
     sizes = (f"{mean(path.stat().st_size for path in folder.iterdir()) / 1e6:.2f}" for folder in folders.values())
     found = "; ".join(f"{name}, {found}" for name, (found,) in samples["found"].items())
     print(results(samples, megabytes), end="\n\n")

@@ -67,14 +67,12 @@ def loaded(command: Command) -> Iterator[Callable[[Path], Turn]]:
         yield turn
 
 
-def jpeg_folder(
-    photos: Path, work: Path, megapixels: float, count: int, parcels: int = 1, originals: Path | None = None
-) -> Path:
+def jpeg_folder(photos: Path, work: Path, megapixels: float, count: int | None, parcels: int = 1) -> Path:
     """A folder that photos.py makes in `work`, once."""
-    folder = work / f"{count}x{megapixels}mp-{parcels}{'-originals' if originals else ''}"
+    folder = work / f"{count or 'all'}x{megapixels}mp-{parcels}"
     if not folder.exists():
-        maker = [sys.executable, Path(__file__).with_name("photos.py"), photos, folder, str(megapixels), str(count)]
-        whole_process([*maker, f"--parcels={parcels}", *(["--originals", originals] if originals else [])])
+        maker = [sys.executable, Path(__file__).with_name("photos.py"), photos, folder, str(megapixels)]
+        whole_process([*maker, f"--parcels={parcels}", *([f"--count={count}"] if count else [])])
     return folder
 
 
