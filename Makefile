@@ -32,5 +32,5 @@ $(BIN)/python:
 	@touch $@
 
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) ".[dev,train,postgres,s3,ray]"
+	$(INSTALL) ".[dev,detectors,llm,postgres,ray,s3,train]"
 	@touch $@ .venv/.base

@@ -1,5 +1,4 @@
 import io
-from importlib.resources import files
 
 import pytest
 import typst
@@ -14,7 +13,7 @@ from parcelscope.report.pdf import pdf_report
 
 @pytest.fixture(autouse=True)
 def no_system_fonts(monkeypatch):
-    fonts = typst.Fonts(False, font_paths=[str(files(package)) for package in typesetting.FONT_PACKAGES])
+    fonts = typst.Fonts(False, font_paths=typesetting.font_folders())
     monkeypatch.setattr(typesetting, "_fonts", lambda: fonts)
 
 
@@ -56,7 +55,15 @@ def test_arabic_letters_are_joined():
 def test_a_character_with_no_font_is_spelt_out_and_the_page_says_so():
     written = text(pages("\u0378包\x1b.png"))
     assert "[U+0378]包" in written.replace(" ", "")
-    assert "no installed font" in written
+    assert "cannot be drawn" in written
+    assert "cannot be drawn" not in text(pages())
+
+
+@pytest.mark.parametrize(
+    ("typed", "shown"), [("a\u202egpj.exe", "a[U+202E]gpj.exe"), ("Gone.\U0001f3fe", "Gone.[U+1F3FE]")]
+)
+def test_text_neither_reorders_the_page_nor_prevents_it(typed, shown):
+    assert shown in text(pages(reason=typed))
 
 
 def test_users_text_stays_text():

@@ -3,7 +3,8 @@
 #let (ink, quiet, rule) = (rgb("#111827"), rgb("#556070"), 0.5pt + rgb("#cfd5dd"))
 #let tones = (release: rgb("#146c43"), review: rgb("#8a5200"), hold: rgb("#b3261e"))
 #let small(body) = text(size: 8pt, fill: quiet, body)
-#let large(body, fill: ink) = text(size: 17pt, weight: "bold", fill: fill, body)
+// A stroke stands in for bold: the installed Noto Sans is a variable font, of which Typst 0.14 draws one weight.
+#let large(body, fill: ink) = text(size: 17pt, stroke: 0.6pt + fill, fill: fill, body)
 #let action(name) = large(upper(name.first()) + name.slice(1), fill: tones.at(name))
 
 #let (year, month, day) = data.date
@@ -14,7 +15,7 @@
   Inspection #data.id #h(1fr) Page #counter(page).display("1 of 1", both: true)
 ])
 #set table(stroke: (_, y) => if y > 0 { (top: rule) }, inset: (left: 0pt, right: 8pt, y: 5pt))
-#show heading: set text(size: 11pt)
+#show heading: set text(size: 11pt, weight: "regular", stroke: 0.35pt + ink)
 #show heading: set block(above: 16pt, below: 9pt)
 // A name with no spaces must wrap, not run off the page.
 #show regex("[!-~]{65,}"): long => long.text.clusters().chunks(16).map(part => box(part.join())).join()
@@ -22,7 +23,7 @@
 #large[Parcel inspection report] #h(1fr) #small(data.time)
 
 #if data.notice != none { block(fill: rgb("#e6effd"), inset: 8pt, width: 100%, data.notice) }
-#if data.spelt_out { small[A character that no installed font can draw is written as its Unicode code point, in brackets.] }
+#if data.spelt_out { small[A character that cannot be drawn is written as its Unicode code point, in brackets.] }
 
 #let card(title, value, note) = stack(spacing: 8pt, small(title), value, small(note))
 #grid(
