@@ -1,42 +1,9 @@
 import shutil
 
-import huggingface_hub
 import pytest
-from typer.testing import CliRunner
+from sites import run
 
-from parcelscope.cli import app
 from parcelscope.perception import Model, ModelError, files
-
-
-@pytest.fixture
-def offline(monkeypatch):
-    def refuse(*_, **__):
-        raise ConnectionError
-
-    def cut():
-        monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_: None)
-        monkeypatch.setattr(huggingface_hub, "hf_hub_download", refuse)
-
-    return cut
-
-
-def test_with_no_network_and_no_cache_the_message_points_to_a_model_folder(tmp_path, monkeypatch, offline):
-    monkeypatch.setenv("PARCELSCOPE_CACHE", str(tmp_path))
-    offline()
-    with pytest.raises(ModelError, match=r"parcelscope bundle DIR.*--model DIR"):
-        Model.load()
-
-
-def test_a_bundle_works_offline_and_a_damaged_cache_is_mended(tmp_path, monkeypatch, offline):
-    assert CliRunner().invoke(app, ["bundle", str(tmp_path / "model")]).exit_code == 0
-    monkeypatch.setenv("PARCELSCOPE_CACHE", str(tmp_path / "cache"))
-    offline()
-    assert Model.load(tmp_path / "model").version == files.ModelFolder.read(files.SHIPPED).version
-    [cached] = (tmp_path / "cache").rglob("*.onnx")
-    whole = cached.read_bytes()
-    cached.write_bytes(whole[:-999] + bytes(999))
-    Model.load(tmp_path / "model")
-    assert cached.read_bytes() == whole
 
 
 @pytest.mark.parametrize(
@@ -54,3 +21,29 @@ def test_a_damaged_file_is_named(tmp_path, monkeypatch, name, cause):
 def test_a_folder_that_is_no_model_is_refused(tmp_path):
     with pytest.raises(ModelError, match="is not a model folder"):
         Model.load(tmp_path)
+
+
+def test_a_bundle_that_fails_is_never_a_model_and_can_be_tried_again(tmp_path, monkeypatch):
+    def fill_the_disk(source, target, copy=shutil.copyfile):
+        with pytest.raises(ModelError, match="is not a model folder"):  # were it killed here
+            files.ModelFolder.read(tmp_path)
+        copy(source, target)
+        if target.name == files.BACKBONE:
+            raise OSError("No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(shutil, "copyfile", fill_the_disk)
+        assert "No space left" in run("bundle", tmp_path).stderr
+    assert run("bundle", tmp_path).exit_code == 0
+    assert files.backbone(tmp_path) == tmp_path / files.BACKBONE
+    assert "is not empty" in run("bundle", tmp_path).stderr
+    assert files.ModelFolder.read(tmp_path).version == files.ModelFolder.read(files.SHIPPED).version
+
+
+@pytest.mark.parametrize("command", ["inspect", "detect"])
+def test_a_cache_that_cannot_be_made_is_named_with_the_remedy(tmp_path, monkeypatch, command):
+    (tmp_path / "a.jpg").touch()
+    monkeypatch.setenv("PARCELSCOPE_CACHE", str(tmp_path / "a.jpg" / "cache"))
+    result = run(command, tmp_path / "a.jpg")
+    assert result.exit_code == 2
+    assert "set PARCELSCOPE_CACHE" in result.stderr

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 import typer
 
 from parcelscope.cli import labels
-from parcelscope.cli.messages import needs_extra, printable, say
+from parcelscope.cli.messages import fail, needs_extra, printable, say
 
 if TYPE_CHECKING:
     from parcelscope.perception.detectors import Detector, Options
@@ -41,7 +41,7 @@ def detect(
     input_size: Annotated[int | None, typer.Option(metavar="PIXELS", help="In place of the family's own.")] = None,
     ids_from: Annotated[Path | None, typer.Option(metavar="DATASET", help="Use this COCO data set's ids.")] = None,
 ) -> None:
-    """Locate objects and write COCO results, with the time for each photo."""
+    """Run any detector, and write COCO results."""
     from parcelscope.cli.runs import list_photos
     from parcelscope.datasets import read_dataset
     from parcelscope.datasets.objects import Instance
@@ -96,7 +96,11 @@ def with_detector(inspector: Inspector, detector: str | None, classes: list[str]
 
 
 def _load(name: str | None, options: Options) -> Detector:
+    from parcelscope.perception import ModelError
     from parcelscope.perception.detectors import load_detector
 
-    with needs_extra("detectors"):
-        return load_detector(name, options)
+    try:
+        with needs_extra("detectors"):
+            return load_detector(name, options)
+    except ModelError as error:
+        fail(str(error))

@@ -40,7 +40,8 @@ def synth(
 def recipe(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The model folder to make.")],
     data: Annotated[
-        Path | None, typer.Argument(help="What `gather` made. Without it, only renders are used.", exists=True)
+        Path | None,
+        typer.Argument(metavar="DATA", help="What `gather` made. Without it, only renders are used.", exists=True),
     ] = None,
     work: Annotated[Path, typer.Option(metavar="DIR", help="Renders, features and checkpoints: 13 GB.")] = Path(
         "parcelscope-work"
@@ -69,13 +70,15 @@ def recipe(
 
 @app.command()
 def bundle(
-    out: Annotated[Path, typer.Argument(metavar="DIR", help="The folder to make.")], model: ModelOption = None
+    out: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")], model: ModelOption = None
 ) -> None:
-    """Write a model folder that holds its backbone too, for a machine with no network."""
+    """Write a model folder that needs no network."""
     from parcelscope.perception.files import SHIPPED, ModelFolder
+    from parcelscope.training.resuming import require_empty
 
     with explained():
-        ModelFolder.read(model or SHIPPED).bundle(out)
+        require_empty(out)
+        ModelFolder.read(model or SHIPPED).copy(out, with_backbone=True)
     say(f"Use it with: --model {out}")
 
 

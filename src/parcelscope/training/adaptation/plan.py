@@ -59,9 +59,9 @@ class Plan:
             *compare("renders", renders, parent, child, follow),
         ]
         record = _record(parent.version, earlier, site, figures)
-        out.mkdir(parents=True, exist_ok=True)
-        record.save(out)  # first, so that the weights are never there without their verdict
-        shutil.copytree(child.folder, out, dirs_exist_ok=True)
+        record.save(child.folder)
+        require_empty(out)  # minutes have passed
+        files.ModelFolder.read(child.folder).copy(out)
         return record
 
     def _teach(self, heads: Heads, site: Site, teacher: Teacher, renders: list[examples.Source]) -> None:
