@@ -107,6 +107,13 @@ def test_names_that_are_not_unicode_stay_apart(tmp_path):
     assert [source.read(photo).name for photo in source.photos(print)] == [r"\xfe.png", r"\xff.png"]
 
 
+def test_no_setting_starts_a_cluster(monkeypatch):
+    monkeypatch.setattr("ray.init", lambda *_, **__: pytest.fail("Ray was asked"))
+    monkeypatch.setenv("RAY_ADDRESS", "local")
+    with pytest.raises(ArchiveError, match="not 'local'"), connected("auto"):
+        pass
+
+
 def test_a_wrong_address_is_named_at_once():
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))  # ours, and not listening

@@ -78,6 +78,8 @@ def inspect_on_cluster(job: Job, photos: Sequence[Listed]) -> Iterator[Inspectio
 @contextmanager
 def connected(address: str) -> Iterator[None]:
     """Join a cluster that is running. None is ever started: that would open ports that nobody asked for."""
+    if address == "auto":  # Ray would take the variable unseen, and its value "local" starts a cluster
+        address = os.environ.get("RAY_ADDRESS") or address
     if address != "auto":
         _knock(address)
     try:
