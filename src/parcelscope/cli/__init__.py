@@ -1,6 +1,8 @@
 """The command line. Each group is one thin file that imports heavy things inside its commands."""
 
-from typing import Annotated
+import io
+import sys
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -22,9 +24,16 @@ from parcelscope.cli import (
     users,
     validation,
 )
+from parcelscope.cli.messages import say
 
 # Plain help keeps Rich, which is slow to import, off the path of `--help`.
-app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
+)
 app.add_typer(inspection.app)
 app.add_typer(policy.app)
 app.add_typer(reports.app)
@@ -36,10 +45,10 @@ app.add_typer(station.app)
 app.add_typer(users.app)
 app.add_typer(upkeep.app)
 app.add_typer(learning.app)
+app.add_typer(adaptation.app)
 app.add_typer(validation.app)
 app.add_typer(gathering.app)
 app.add_typer(training.app)
-app.add_typer(adaptation.app)
 
 
 def _show_version(asked: bool) -> None:
@@ -59,4 +68,16 @@ def _options(
 
 
 def main() -> None:
-    app(prog_name="parcelscope")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name in another script must not stop a run that goes to a file
+        sys.stdout.reconfigure(errors="backslashreplace")
+    if "" in sys.argv[1:]:  # as a path, it would mean the whole working folder
+        _stop("an argument is empty. Is a shell variable unset?")
+    try:
+        app(prog_name="parcelscope")
+    except OSError as error:  # the machine's refusal, such as a full disk, where no command has more to say of it
+        _stop(str(error))
+
+
+def _stop(cause: str) -> NoReturn:
+    say(f"Error: {cause}")
+    sys.exit(2)

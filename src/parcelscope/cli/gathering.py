@@ -25,9 +25,10 @@ def gather(
     ] = None,
     offline: Annotated[bool, typer.Option("--offline", help="Download nothing: use only the clones.")] = False,
 ) -> None:
-    """Gather the training data (about 110 MB) from its public sources.
+    """Gather the training data from its public sources.
 
-    Every file is checked against its hash. A second run fetches only what is missing or changed.
+    It is about 110 MB, and every file is checked against its hash. A second run
+    fetches only what is missing or changed.
     """
     from parcelscope.training import gathering
 

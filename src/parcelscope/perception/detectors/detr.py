@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import timm  # noqa: F401  # transformers wants it only while loading, too late to name the missing extra
 import torch
 from huggingface_hub import hf_hub_download
 from transformers import AutoImageProcessor, AutoModelForObjectDetection

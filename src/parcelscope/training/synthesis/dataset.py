@@ -35,7 +35,7 @@ def synthesise(out: Path, count: int, *, seed: int = 0, side: int = 384, assets:
     claim(out, {"seed": seed, "side": side, "assets": assets.fingerprint})
     for name in ("images", "parts"):
         (out / name).mkdir(exist_ok=True)
-    missing = [index for index in range(count) if not _part(out, index).exists()]
+    missing = [index for index in range(count) if not (_part(out, index).exists() and (out / _name(index)).exists())]
     yield count - len(missing)
     with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn"), initializer=_use_one_core) as pool:
         for done, _ in enumerate(pool.map(partial(_write, out, seed, assets, side), missing), 1):
@@ -49,12 +49,16 @@ def _use_one_core() -> None:
     threadpool_limits(1)
 
 
+def _name(index: int) -> str:
+    return f"images/{index:06}.jpg"
+
+
 def _part(out: Path, index: int) -> Path:
     return out / "parts" / f"{index:06}.json"
 
 
 def _write(out: Path, seed: int, assets: Assets, side: int, index: int) -> None:
-    picture, name = render(seed, index, assets, side), f"images/{index:06}.jpg"
+    picture, name = render(seed, index, assets, side), _name(index)
     Image.fromarray(picture.pixels).save(out / name, quality=95, subsampling=0)
     parcels = []
     for number in np.unique(picture.parcels[picture.parcels > 0]):
