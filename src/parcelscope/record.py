@@ -1,19 +1,32 @@
 """The record of an inspection: what is printed, stored and sent. docs/record.md describes each field."""
 
 from datetime import datetime
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, GetPydanticSchema, model_validator
 from pydantic_core import core_schema
 
 from parcelscope.evidence import DamageKind
 from parcelscope.geometry import Box, Mask, Transform
+from parcelscope.geometry.frames import checked
 
 Action = Literal["release", "hold", "review"]
 ACTIONS: tuple[Action, ...] = get_args(Action)
 BY_CAUTION: tuple[Action, ...] = ("release", "review", "hold")  # least cautious first
 
 Probability = Annotated[float, Field(ge=0, le=1)]
+Value = TypeVar("Value")
+ByAction = Annotated[dict[Action, Value], Field(min_length=len(ACTIONS))]
+
+
+def readable_version(version: object) -> object:
+    """Every stored format starts with its version, so that this is the first fault of a file from the future."""
+    if isinstance(version, int) and version > 1:
+        raise ValueError(f"format {version} is from a newer parcelscope, and this one reads format 1; upgrade it")
+    return version
+
+
+SchemaVersion = Annotated[Literal[1], BeforeValidator(readable_version)]
 
 
 class Frozen(BaseModel):
@@ -47,7 +60,7 @@ def _written_as(form: Any, *, read: Any, write: Any) -> GetPydanticSchema:
 
 BoxField = Annotated[Box, _written_as(tuple[float, float, float, float], read=lambda sides: Box(*sides), write=tuple)]
 MaskField = Annotated[
-    Mask, _written_as(Rle, read=lambda rle: Mask.from_rle(dict(rle)), write=lambda mask: Rle(**mask.rle))
+    Mask, _written_as(Rle, read=lambda rle: checked(Mask.from_rle(dict(rle))), write=lambda mask: Rle(**mask.rle))
 ]
 
 
@@ -86,6 +99,13 @@ class PhotoRecord(Frozen):
     doubts: tuple[str, ...] = ()
     parcels: tuple[ParcelRecord, ...] = ()
 
+    @model_validator(mode="after")
+    def _parcels_lie_in_its_frame(self) -> Self:
+        masks = [one.mask for one in self.parcels] + [region.mask for one in self.parcels for region in one.damage]
+        if any((mask.width, mask.height) != (self.width, self.height) for mask in masks):
+            raise ValueError("a mask is not the size of its photo")
+        return self
+
     @property
     def subjects(self) -> tuple[ParcelRecord, ...]:
         return tuple(parcel for parcel in self.parcels if parcel.background is None)
@@ -105,7 +125,7 @@ class Recommendation(Frozen):
     """Advice to a person. It is not a decision."""
 
     action: Action
-    expected_loss: dict[Action, float] | None
+    expected_loss: ByAction[float] | None
     permitted_actions: tuple[Action, ...]
     reasons: tuple[str, ...]
 
@@ -177,7 +197,7 @@ class Provenance(Frozen):
 class Findings(Frozen):
     """All that an inspection established. A report is written from this, and cannot change it."""
 
-    schema_version: Literal[1] = 1
+    schema_version: SchemaVersion = 1
     id: str
     created_at: datetime
     photos: tuple[PhotoRecord, ...] = Field(min_length=1)

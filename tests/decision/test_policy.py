@@ -64,6 +64,7 @@ def test_a_changed_policy_does_not_pass_for_the_example(tmp_path):
         ("[losses]\nrelease = {absent = 0, present = 9}", "losses.hold is missing"),
         ("[background]\nzone = [0.8, 0, 0.2, 1]", "zone has no area"),
         ("[background]\nzone = [0, 0, 1]", "background.zone is incomplete"),
+        ('permitted_actions = "hold"', "must be a list, in square brackets"),
         ("# nothing", "holds no settings"),
         pytest.param(EXAMPLE.replace("present = 40", "present = -1"), "losses.release.present is -1", id="negative"),
         pytest.param(EXAMPLE.replace("present = 40", "present = inf"), "losses.release.present is inf", id="infinite"),

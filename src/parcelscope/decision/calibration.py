@@ -10,17 +10,19 @@ from numpy.typing import ArrayLike, NDArray
 from pydantic import Field
 
 from parcelscope.decision.settings import digest, read_settings
-from parcelscope.record import Frozen
+from parcelscope.record import Frozen, SchemaVersion
 
 FILE_NAME = "calibration.json"
 EDGE = 1e-7  # a float32 sigmoid saturates about here; it keeps the logit of a score of 0 or 1 finite
+STEEPEST = 1e12  # far past any fit, and far short of an overflow
 
 
 class Calibration(Frozen):
     """`logit(p) = slope * logit(damage_score) + intercept`, where `base_rate` of parcels are severely damaged."""
 
-    slope: float = Field(gt=0)
-    intercept: float
+    schema_version: SchemaVersion = 1
+    slope: float = Field(gt=0, le=STEEPEST)
+    intercept: float = Field(ge=-STEEPEST, le=STEEPEST)
     base_rate: float = Field(gt=0, lt=1)
     model_version: str
     measured_on: str = Field(min_length=1)

@@ -3,12 +3,12 @@
 Like every other rule, they can add caution and never take it away.
 """
 
-import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 from parcelscope.decision.policy import Policy
 from parcelscope.record import Recommendation
+from parcelscope.spelling import folded
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,15 +54,10 @@ def apply_limits(advice: Recommendation, policy: Policy, known: Circumstances) -
 
 
 def _required_by_attributes(policy: Policy, attributes: Mapping[str, str]) -> list[str]:
-    given = {(_plain(name), _plain(value)) for name, value in attributes.items()}
+    given = {(folded(name), folded(value)) for name, value in attributes.items()}
     return [
         f"The policy requires a person for shipments whose {name} is {value}."
         for name, values in policy.required_inspection.attributes.items()
         for value in values
-        if (_plain(name), _plain(value)) in given
+        if (folded(name), folded(value)) in given
     ]
-
-
-def _plain(text: str) -> str:
-    """A Mac's accents, a pasted no-break space or a capital must not spare a shipment its inspection."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())

@@ -13,14 +13,15 @@ from typing import Annotated, Any, Self
 from pydantic import Field, model_validator
 
 from parcelscope.decision.loss import expected_losses
-from parcelscope.decision.settings import digest, parse_settings, read_text
+from parcelscope.decision.settings import MAX_POLICY_BYTES, digest, parse_settings, read_text
 from parcelscope.evidence import DamageKind
-from parcelscope.record import ACTIONS, Action, Frozen
+from parcelscope.record import ACTIONS, Action, Frozen, SchemaVersion
 
 EXAMPLE_POLICY = Path(__file__).with_name("example-policy.toml")
+MAX_DOTS = 1000  # on a line: tomllib takes memory by the square of a dotted key's length
 
 # Strict, so that `true` or "1,5" is never taken for a number.
-Amount = Annotated[float, Field(ge=0, strict=True)]
+Amount = Annotated[float, Field(ge=0, le=1e15, strict=True)]
 Share = Annotated[float, Field(ge=0, le=1, strict=True)]
 
 
@@ -61,6 +62,7 @@ class Automation(Frozen):
 
 
 class Policy(Frozen):
+    schema_version: SchemaVersion = 1
     name: str = "example"
     approved_by: str | None = None
     severe_damage: str = Field(
@@ -102,6 +104,8 @@ class Policy(Frozen):
         """Parse a policy, or raise a `SettingsError` that names `source`."""
 
         def parse(text: str) -> dict[str, Any]:
+            if len(text) > MAX_POLICY_BYTES or any(line.count(".") > MAX_DOTS for line in text.split("\n")):
+                raise ValueError(f"is over the limit of {MAX_POLICY_BYTES / 10**6:g} MB, or {MAX_DOTS} dots on a line")
             if not (settings := tomllib.loads(text)):
                 raise ValueError("holds no settings")
             return {"name": "unnamed", **settings}

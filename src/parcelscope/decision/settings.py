@@ -2,6 +2,7 @@
 
 import difflib
 import hashlib
+import reprlib
 from collections.abc import Callable
 from json import JSONDecodeError
 from pathlib import Path
@@ -11,7 +12,13 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from parcelscope import disk
+
 Settings = TypeVar("Settings", bound=BaseModel)
+
+MAX_POLICY_BYTES = 100_000
+MAX_BYTES = 100_000_000  # of the other files, which list the hash of every photo
+FAULTS_SHOWN = 5
 
 
 class SettingsError(ValueError):
@@ -19,16 +26,14 @@ class SettingsError(ValueError):
 
 
 def read_settings(path: Path, kind: type[Settings], parse: Callable[[str], Any]) -> Settings:
-    return parse_settings(read_text(path), str(path), kind, parse)
+    return parse_settings(read_text(path, MAX_BYTES), str(path), kind, parse)
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, limit: int = MAX_POLICY_BYTES) -> str:
     try:
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise SettingsError(f"{path}: cannot be opened ({error.strerror})") from error
-    except UnicodeDecodeError as error:
-        raise SettingsError(f"{path}: is not UTF-8 text; save it again with the encoding UTF-8") from error
+        return disk.read_text(path, limit)
+    except disk.FileError as error:
+        raise SettingsError(str(error)) from error
 
 
 def parse_settings(text: str, source: str, kind: type[Settings], parse: Callable[[str], Any]) -> Settings:
@@ -36,7 +41,11 @@ def parse_settings(text: str, source: str, kind: type[Settings], parse: Callable
     try:
         return kind.model_validate(parse(text))
     except ValidationError as error:
-        raise SettingsError(f"{source}: " + "; ".join(_explain(kind, fault) for fault in error.errors())) from error
+        faults = error.errors()
+        shown = 1 if faults[0]["loc"] == ("schema_version",) else FAULTS_SHOWN  # another format has other keys
+        raise SettingsError(f"{source}: " + "; ".join(_explain(kind, fault) for fault in faults[:shown])) from error
+    except RecursionError as error:
+        raise SettingsError(f"{source}: is nested too deeply") from error
     except (TOMLDecodeError, JSONDecodeError) as error:
         syntax = "TOML" if isinstance(error, TOMLDecodeError) else "JSON"
         raise SettingsError(f"{source}: is not valid {syntax}: {error}") from error
@@ -50,7 +59,7 @@ def digest(text: str) -> str:
 
 
 def _explain(kind: type[BaseModel], fault: ErrorDetails) -> str:
-    key = ".".join(part for part in fault["loc"] if isinstance(part, str))
+    key = ".".join(part for part in fault["loc"] if isinstance(part, str))[:100]
     message = fault["msg"].removeprefix("Value error, ")
     match fault["type"]:
         case "extra_forbidden":
@@ -60,7 +69,11 @@ def _explain(kind: type[BaseModel], fault: ErrorDetails) -> str:
             return f"{key} is incomplete" if isinstance(fault["loc"][-1], int) else f"{key} is missing"
         case "value_error":
             return f"{key}: {message}" if key else message
-    return f"{key or 'the file'} is {fault['input']!r}: {message[0].lower()}{message[1:]}"
+        case "tuple_type":
+            message = "It must be a list, in square brackets"
+        case "model_type" | "dict_type":
+            message = "It must be a table of keys and values"
+    return f"{key or 'the file'} is {reprlib.repr(fault['input'])}: {message[0].lower()}{message[1:]}"
 
 
 def _keys(kind: type[BaseModel]) -> list[str]:

@@ -1,6 +1,7 @@
 """Bytes to upright pixels: the one way in, for every entry point."""
 
-from parcelscope.photo.decoding import MAX_BYTES, MAX_PIXELS, PhotoError
+from parcelscope.geometry.frames import MAX_PIXELS
+from parcelscope.photo.decoding import MAX_BYTES, PhotoError
 from parcelscope.photo.folders import find_photos
 from parcelscope.photo.reading import PhotoSource, read_photo
 from parcelscope.photo.views import Photo, View

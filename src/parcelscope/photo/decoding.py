@@ -9,16 +9,15 @@ from numpy.typing import NDArray
 from pi_heif.as_plugin import register_heif_opener
 from PIL import Image, UnidentifiedImageError
 
+from parcelscope.geometry.frames import MAX_PIXELS, TOO_MANY_PIXELS
 from parcelscope.photo import jpeg, losses
 
 Pixels = NDArray[np.uint8]  # (height, width, 3), RGB
 
-MAX_PIXELS = 250_000_000
 MAX_BYTES = 200_000_000
 
 # A short list keeps Pillow's rarely used parsers, one of which runs Ghostscript, away from uploads. JPEG includes MPO.
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM")
-TOO_MANY_PIXELS = f"it is over the limit of {MAX_PIXELS // 10**6} megapixels"
 
 register_heif_opener()
 if Image.MAX_IMAGE_PIXELS is not None:  # Pillow's own limit is below a 200-megapixel phone photo
@@ -47,7 +46,7 @@ def refusing(name: str, sha256: str | None = None) -> Iterator[None]:
         cause = "it is not an image in a supported format, or its header is damaged"
         raise PhotoError(name, cause, sha256) from error
     except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
-        raise PhotoError(name, TOO_MANY_PIXELS, sha256) from error
+        raise PhotoError(name, f"it is {TOO_MANY_PIXELS}", sha256) from error
     except MemoryError as error:
         raise PhotoError(name, "there is not enough memory to decode it", sha256) from error
     except Exception as error:  # on damaged data, decoders raise anything from EOFError to struct.error

@@ -4,12 +4,13 @@ import re
 from contextlib import suppress
 
 import numpy as np
-import simplejpeg
+import simplejpeg  # type: ignore[import-untyped]
 from numpy.typing import NDArray
 
 FILL = 128  # what libjpeg paints where the data ran out
 MOST_PADDING = 8  # bytes that a camera may leave before a marker; damage leaves more, or too few
 MOST_WITH_RESTARTS = 64  # libjpeg adds up what several markers had before them
+MOST_SCANS = 100  # encoders write about ten
 
 _START, _END, _SCAN, _ADOBE = b"\xff\xd8", b"\xff\xd9", 0xDA, 0xEE
 _SEQUENTIAL = {0xC0, 0xC1}
@@ -18,12 +19,18 @@ _RESTART = re.compile(rb"\xff([\xd0-\xd7])")
 _PADDING = re.compile(r"(\d+) extraneous bytes before marker 0xd[0-79]")
 
 
+def check_scans(data: bytes) -> None:
+    """Each scan of a progressive file takes a few bytes, and a pass over the whole picture."""
+    if _without_quirks(data)[1].count(bytes([0xFF, _SCAN])) >= MOST_SCANS:  # the first is in the header
+        raise ValueError(f"it is over the limit of {MOST_SCANS} progressive scans")
+
+
 def decode(data: bytes, size: tuple[int, int], reduction: int) -> NDArray[np.uint8]:
     """RGB at 1/1, 1/2, 1/4 or 1/8 of `size`, which skips most of the inverse DCT. Raises `ValueError` on damage."""
     width, height = (-(-side // reduction) for side in size)
 
     def pixels(data: bytes, *, strict: bool = True) -> NDArray[np.uint8]:
-        return simplejpeg.decode_jpeg(data, min_width=width, min_height=height, strict=strict)
+        return np.asarray(simplejpeg.decode_jpeg(data, min_width=width, min_height=height, strict=strict))
 
     with suppress(ValueError):
         return pixels(data)

@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image
 
 from parcelscope.geometry import Orient
-from parcelscope.photo import decoding, losses
+from parcelscope.geometry.frames import MAX_PIXELS, TOO_MANY_PIXELS
+from parcelscope.photo import decoding, jpeg, losses
 from parcelscope.photo.compression import jpeg_step
-from parcelscope.photo.decoding import MAX_BYTES, MAX_PIXELS, PhotoError, refusing
+from parcelscope.photo.decoding import MAX_BYTES, PhotoError, refusing
 from parcelscope.photo.views import Photo
 
 PhotoSource = str | os.PathLike[str] | bytes | Image.Image | NDArray[Any] | Photo
@@ -55,7 +56,7 @@ def _check_bytes(count: int, name: str) -> None:
 
 def _check_header(image: Image.Image, name: str, sha256: str | None) -> None:
     if image.width * image.height > MAX_PIXELS:
-        raise PhotoError(name, decoding.TOO_MANY_PIXELS, sha256)
+        raise PhotoError(name, f"it is {TOO_MANY_PIXELS}", sha256)
     if image.width * image.height == 0:
         raise PhotoError(name, "it has no pixels", sha256)
     if image.mode == "F":
@@ -74,6 +75,8 @@ def _from_bytes(data: bytes, name: str) -> Photo:
             losses.check_file(image, data)
             return photo
         _check_header(image, name, sha256)
+        if image.info.get("progressive"):
+            jpeg.check_scans(data)
         orientation = _orientation(image)
         turn, decode = Orient(image.size, orientation), partial(decoding.decode_jpeg, data)
         return Photo(name, sha256, orientation, turn, decode, jpeg_step(image))

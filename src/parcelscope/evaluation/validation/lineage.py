@@ -7,6 +7,7 @@ from typing import Self
 from pydantic import BaseModel
 
 from parcelscope.decision.settings import read_settings
+from parcelscope.record import SchemaVersion
 
 FILE_NAME = "training.json"
 
@@ -14,6 +15,7 @@ FILE_NAME = "training.json"
 class Lineage(BaseModel, frozen=True):
     """The part of `training.json` that matters after training. `photos` are SHA-256 hashes."""
 
+    schema_version: SchemaVersion = 1
     parent: str | None
     worse_than_parent: bool
     photos: tuple[str, ...]

@@ -1,7 +1,7 @@
 """`validation.json`: what was measured, on which photos, and for exactly which model, calibration and policy."""
 
 import json
-from typing import Literal, Self
+from typing import Self
 
 from pydantic import AwareDatetime, Field, model_validator
 
@@ -10,7 +10,7 @@ from parcelscope.decision.settings import digest
 from parcelscope.evaluation.reliability import Bin
 from parcelscope.evaluation.validation.bounds import cases_needed, upper_bound
 from parcelscope.evaluation.validation.queueing import Staffing
-from parcelscope.record import Action, Frozen, Probability
+from parcelscope.record import ByAction, Frozen, Probability, SchemaVersion
 
 
 class Misses(Frozen):
@@ -44,7 +44,7 @@ class Outcome(Frozen):
     """Of one way of working, at the site's base rate. The delay is that of the parcels that a person sees."""
 
     name: str
-    severe_released: float
+    severe_released: Probability
     reviews_per_1000: float
     sound_held_per_1000: float
     mean_loss: float
@@ -55,7 +55,7 @@ class Choice(Frozen):
     """What would follow if releasing a severe parcel cost `loss`."""
 
     loss: float
-    bound: float
+    bound: Probability
     outcome: Outcome
 
 
@@ -70,7 +70,7 @@ class Stress(Frozen):
 class Validation(Frozen):
     """`photos` are the hashes of all that was measured on. `faults` are the reasons why it did not pass."""
 
-    schema_version: Literal[1] = 1
+    schema_version: SchemaVersion = 1
     created_at: AwareDatetime
     passed: bool
     faults: tuple[str, ...]
@@ -82,9 +82,9 @@ class Validation(Frozen):
     upper_bound: Probability
     stages: tuple[Figure, ...]
     reliability: tuple[Bin, ...]
-    recommendations: dict[str, dict[Action, int]]
+    recommendations: dict[str, ByAction[int]]
     staffing: Staffing
-    outcomes: tuple[Outcome, ...]
+    outcomes: tuple[Outcome, ...] = Field(min_length=1)
     choices: tuple[Choice, ...]
     stress: tuple[Stress, ...]
     leaked: dict[str, int]
@@ -94,7 +94,7 @@ class Validation(Frozen):
     @model_validator(mode="after")
     def _follows_from_its_counts(self) -> Self:
         misses = self.misses
-        if self.passed and (self.faults or misses.bound >= misses.limit or misses.severe > len(self.photos)):
+        if self.passed and (self.faults or misses.severe > len(self.photos) or misses.bound >= misses.limit):
             raise ValueError("it says that it passed, which does not follow from its counts")
         return self
 

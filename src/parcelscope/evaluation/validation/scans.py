@@ -15,6 +15,7 @@ from parcelscope.perception.files import sha256
 UNCONFIRMED = "no person confirmed their condition"
 UNSAMPLED = "taken while the policy's sample rate was 0"
 UNDRAWN = "picked by a person, not by the random sample"
+NEVER = 1e-9  # a smaller chance is none, and its weight could overflow
 
 
 class Seen(Protocol):
@@ -128,4 +129,4 @@ def _share(image: ImageInfo, name: str, default: float) -> float:
     value = image.attributes.get(name, default)
     if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= 1:
         raise ValueError(f"{name} must be a number from 0 to 1, not {value!r}")
-    return float(value)
+    return float(value) if value >= NEVER else 0

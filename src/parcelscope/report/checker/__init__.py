@@ -8,6 +8,7 @@ from parcelscope.report.checker.reader import Reader
 from parcelscope.report.facts import Facts
 
 MAX_CHARACTERS = 200_000
+MAX_BYTES = 4 * MAX_CHARACTERS  # of a file that could still be within that
 
 
 class Verdict(Frozen):

@@ -1,0 +1,24 @@
+"""What a file may claim of a frame, and of the masks in it. Each check raises `ValueError`."""
+
+from parcelscope.geometry.mask import Mask
+
+MAX_PIXELS = 250_000_000
+TOO_MANY_PIXELS = f"over the limit of {MAX_PIXELS // 10**6} megapixels"
+
+
+def check_frame(width: int, height: int) -> None:
+    if min(width, height) < 1:
+        raise ValueError(f"a size of {width}x{height} has no pixels")
+    if width * height > MAX_PIXELS:
+        raise ValueError(f"a size of {width}x{height} is {TOO_MANY_PIXELS}")
+
+
+def checked(mask: Mask) -> Mask:
+    """`mask`, if its runs fill its frame exactly. Runs that were cut short would otherwise read as a smaller mask."""
+    check_frame(mask.width, mask.height)
+    _ = mask.area  # hotcoco refuses runs that are damaged or too long...
+    try:
+        _ = Mask(1, mask.width * mask.height - 1, mask.counts).area
+    except ValueError:  # ...as whole ones are, in a frame that is a pixel smaller
+        return mask
+    raise ValueError("invalid RLE: its runs stop short of the frame's last pixel")
