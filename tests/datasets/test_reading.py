@@ -8,7 +8,7 @@ from fakes import encoded, filled, scan, sighting
 from labelled import coco, result, scene, write
 from PIL import Image
 
-from parcelscope.datasets import DatasetError, align, files, plain_results, read_dataset
+from parcelscope.datasets import DatasetError, align, plain_results, read_dataset
 from parcelscope.geometry import Box
 
 BOX = Box(20, 10, 120, 90)
@@ -238,7 +238,33 @@ def test_plain_results_read_in_pieces_equal_the_general_reading(monkeypatch, ind
     assert list(read_dataset(write("plain.json", text), reference)) == list(general)
 
 
-def test_a_file_over_the_limit_is_refused_unread(monkeypatch):
-    monkeypatch.setattr(files, "MAX_FILE_BYTES", 10)
-    with pytest.raises(DatasetError, match="over the limit"):
-        read_dataset(write("labels.json", coco({})))
+def test_runs_that_stop_short_are_not_read_as_a_smaller_mask():
+    cut = MASK.rle | {"counts": MASK.counts[:60]}
+    with pytest.raises(DatasetError, match=r"segmentation: .*stop short"):
+        list(read({"a.json": coco({"segmentation": cut})}))
+
+
+def test_spellings_of_a_typed_class_are_one_class():
+    spellings = ["Boîte", "boi\u0302te", " BOÎTE "]
+    found = read({"a.json": labelme(*({"label": label} for label in spellings))})
+    assert (found.classes, found.objects.label.tolist()) == (("BOÎTE",), [0, 0, 0])
+
+
+def test_files_and_groups_are_found_in_any_letter_case():
+    table = "\ufeffGroups\r\n\r\nFile;Group\r\na.jpg;Käse 1\r\n;\r\nb.jpg;KA\u0308SE\xa01\r\n"
+    found = read({"Classes.TXT": "parcel\r\n", "a.TXT": ROW, "a.jpg": scene(), "b.jpg": scene(), "Groups.CSV": table})
+    assert (found.classes, [image.group for image in found.images]) == (("parcel",), ["Käse 1"] * 2)
+
+
+@pytest.mark.parametrize("listing", ["\nparcel", "hole\n\nparcel"])
+def test_a_blank_line_among_class_names_does_not_shift_them(listing):
+    with pytest.raises(DatasetError, match=r"classes.txt, line \d: is blank"):
+        read({"classes.txt": listing, "a.txt": ROW, "a.jpg": scene()})
+
+
+def test_a_label_map_with_a_changed_byte_is_refused():
+    png = bytearray(encoded(Image.fromarray(MAP), compress_level=0))
+    png[5000] ^= 1
+    write("set/masks/a.png", "").write_bytes(png)
+    with pytest.raises(DatasetError, match=r"a.png: .*damaged"):
+        read_dataset("set")

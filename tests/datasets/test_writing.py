@@ -42,3 +42,23 @@ def test_nothing_is_overwritten_or_written_outside_the_folder(tmp_path):
     assert sorted(path.name for path in (tmp_path / "out/labels").iterdir()) == ["a-1.txt", "a.txt"]
     with pytest.raises(DatasetError, match="not empty"):
         write_dataset(dataset, tmp_path / "out", "coco")
+
+
+@pytest.mark.parametrize("format", ["coco", "yolo"])
+def test_odd_names_stay_text_and_never_reach_the_file_system(tmp_path, format):
+    odd = ["<b>{{7*7}}", "=cmd|' /C calc'!A0", "\x1b[2J\nnames: x", "!!python/name:os.system"]
+    labels = coco(*({"category_id": n} for n in (1, 2, 3, 4)), names=[".\x1b[2J\nC:a?.jpg"], classes=odd)
+    labels["images"][0]["group"] = "\t=1+1"
+    dataset = read_dataset(write(tmp_path / "labels.json", labels))
+    dataset = replace(dataset, images=(replace(dataset.images[0], path=write(tmp_path / "photo.jpg", scene())),))
+    write_dataset(dataset, tmp_path / "out", format)
+    ((image, instances),) = read_dataset(tmp_path / "out")
+    assert (image.name, [one.label for one in instances]) == ("images/__[2J_C_a_.jpg", odd)
+    assert format == "coco" or ",'\t=1+1" in (tmp_path / "out/groups.csv").read_text()
+
+
+def test_an_attribute_named_like_a_coco_key_stays_an_attribute(tmp_path):
+    labels = write(tmp_path / "labels.json", coco({"attributes": {"score": "high", "area": "lid"}}))
+    write_dataset(read_dataset(labels), tmp_path / "out", "coco")
+    kept = read_dataset(tmp_path / "out").instance(0)
+    assert (kept.attributes, kept.score) == ({"score": "high", "area": "lid"}, None)

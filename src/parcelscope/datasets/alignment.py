@@ -7,9 +7,10 @@ import numpy as np
 
 from parcelscope.datasets.dataset import Dataset
 from parcelscope.datasets.files import DatasetError, blaming
-from parcelscope.datasets.names import NameIndex, class_key
+from parcelscope.datasets.names import NameIndex
 from parcelscope.datasets.objects import Indices
 from parcelscope.datasets.photos import check_size
+from parcelscope.spelling import folded
 
 
 def align(other: Dataset, reference: Dataset, renamed: Mapping[str, str] | None = None) -> Dataset:
@@ -17,24 +18,24 @@ def align(other: Dataset, reference: Dataset, renamed: Mapping[str, str] | None 
 
     Photos and classes are matched by name, classes in any letter case and after `renamed`.
     """
-    new_names = {class_key(old): new for old, new in (renamed or {}).items()}
-    names = [new_names.get(class_key(name), name) for name in other.classes]
+    new_names = {folded(old): new for old, new in (renamed or {}).items()}
+    names = [new_names.get(folded(name), name) for name in other.classes]
     objects, notes = other.objects, list(other.notes)
     if other.images is not reference.images:
         objects = replace(objects, image=_image_numbers(other, reference, notes)[objects.image])
         objects = objects.take(np.flatnonzero(objects.image >= 0))
 
     classes = list(reference.classes)
-    known = {class_key(name): number for number, name in enumerate(classes)}
+    known = {folded(name): number for number, name in enumerate(classes)}
     numbers = np.zeros(len(names), dtype=np.int64)
     used = np.flatnonzero(np.bincount(objects.label, minlength=len(names)))
     for label in used:
         name = names[label]
-        if class_key(name) not in known:
-            known[class_key(name)] = len(classes)
+        if folded(name) not in known:
+            known[folded(name)] = len(classes)
             classes.append(name)
-        numbers[label] = classes.index(name) if name in classes else known[class_key(name)]
-    shared = {class_key(name) for name in names} & {class_key(name) for name in reference.classes}
+        numbers[label] = classes.index(name) if name in classes else known[folded(name)]
+    shared = {folded(name) for name in names} & {folded(name) for name in reference.classes}
     if len(used) and reference.classes and not shared:
         theirs, ours = names[used[0]], reference.classes[0]
         cause = f"shares no class with {reference.source}. Say which are the same, as in --map '{theirs}={ours}'"

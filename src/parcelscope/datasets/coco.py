@@ -19,7 +19,7 @@ ALL_CROWDS = (
     "every annotation has iscrowd set, so COCO's rules would ignore them all. CVAT exports brush masks this way: "
     "pass --crowds-as-objects to read them as ordinary objects"
 )
-_STANDARD = frozenset({"id", "width", "height", "group", "attributes", *Row.__struct_fields__})
+STANDARD_KEYS = frozenset({"id", "width", "height", "group", "attributes", *Row.__struct_fields__})
 
 
 class _Image(msgspec.Struct):
@@ -63,12 +63,17 @@ def read_coco(path: Path, text: str, crowds_as_objects: bool = False) -> Dataset
 
     categories = sorted(file.categories, key=lambda category: str(category.id).zfill(24))
     names = [str(category.id if category.name is None else category.name) for category in categories]
-    classes = tuple(dict.fromkeys(names))  # Roboflow lists a parent category, often under its only child's name
+    # Roboflow lists a parent category, often under its only child's name.
+    classes = {name: number for number, name in enumerate(dict.fromkeys(names))}
     image = _numbers(path, "image_id", [entry.id for entry in file.images], [row.image_id for row in rows])
     category = _numbers(path, "category_id", [entry.id for entry in categories], [row.category_id for row in rows])
-    label = np.array([classes.index(name) for name in names], dtype=np.int64)[category]
+    label = np.array([classes[name] for name in names], dtype=np.int64)[category]
 
-    extras = cache(lambda: [_attributes(fields) for fields in msgspec.json.decode(loose.annotations)])
+    @cache
+    def extras() -> list[dict[str, Any]]:
+        with blaming(path, "$.annotations"):
+            return [_attributes(fields) for fields in msgspec.json.decode(loose.annotations)]
+
     objects = to_objects(path, "$.annotations", rows, images, (image, label), lambda row: extras()[row])
     notes = []
     for row in np.flatnonzero(objects.outlined).tolist():
@@ -83,9 +88,9 @@ def read_coco(path: Path, text: str, crowds_as_objects: bool = False) -> Dataset
         notes.append(f"{path}: annotations marked iscrowd, which are neither required nor penalised: {crowds}")
     if flat := int((objects.xywh[:, 2:] == 0).any(axis=1).sum()):
         notes.append(f"{path}: boxes with no area, which nothing can match: {flat}")
-    policy = file.info.get("labelling_policy") if isinstance(file.info, dict) else None
+    policy = str(file.info.get("labelling_policy") or "") or None if isinstance(file.info, dict) else None
     ids = {name: category.id for name, category in zip(names, categories, strict=True)}
-    return Dataset(path, "COCO", tuple(images), classes, objects, tuple(notes), ids, str(policy) if policy else None)
+    return Dataset(path, "COCO", tuple(images), tuple(classes), objects, tuple(notes), ids, policy)
 
 
 def _numbers(path: Path, key: str, listed: list[Id], used: Iterable[Id | None]) -> Indices:
@@ -103,7 +108,7 @@ def _numbers(path: Path, key: str, listed: list[Id], used: Iterable[Id | None]) 
 def _attributes(fields: Mapping[str, Any]) -> dict[str, Any]:
     """Keys that COCO does not define, and those that CVAT nests under `attributes`."""
     nested = fields.get("attributes")
-    extra = {key: value for key, value in fields.items() if key not in _STANDARD}
+    extra = {key: value for key, value in fields.items() if key not in STANDARD_KEYS}
     return extra | nested if isinstance(nested, dict) else extra
 
 

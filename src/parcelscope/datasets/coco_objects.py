@@ -11,12 +11,14 @@ import numpy as np
 
 from parcelscope.datasets.dataset import ImageInfo
 from parcelscope.datasets.files import DatasetError, blaming
-from parcelscope.datasets.objects import Indices, Instance, Objects
+from parcelscope.datasets.objects import FAR, Indices, Instance, Objects
 from parcelscope.datasets.photos import check_size
 from parcelscope.datasets.shapes import polygon_mask
 from parcelscope.geometry import Mask
+from parcelscope.geometry.frames import checked
 
 Id = int | str
+Coordinate = Annotated[float, msgspec.Meta(ge=-FAR, le=FAR)]
 _NO_OUTLINE = msgspec.Raw()
 
 
@@ -28,7 +30,7 @@ class Row(msgspec.Struct, gc=False):
     bbox: tuple[float, float, float, float] | None = None
     score: float = float("nan")
     segmentation: msgspec.Raw = _NO_OUTLINE
-    area: float | None = None
+    area: Annotated[float, msgspec.Meta(ge=0, le=FAR**2)] | None = None
     iscrowd: bool | int | None = None
     file_name: str | None = None
     category_name: str | None = None
@@ -69,14 +71,14 @@ def to_objects(
     # A plain box has none of these fields, so one pass finds the rows that need more.
     for number in [n for n, row in enumerate(rows) if row.area or row.iscrowd or row.segmentation is not _NO_OUTLINE]:
         row = rows[number]
-        crowd[number], area[number] = row.iscrowd, row.area or np.nan
+        crowd[number], area[number] = bool(row.iscrowd), row.area or np.nan
         outlined[number] = len(row.segmentation) > len("[[ ]]")  # exporters write null, [] or [[]] for none
     boxes = chain.from_iterable([row.bbox or mask_box(number) for number, row in enumerate(rows)])
     xywh = np.fromiter(boxes, np.float64, 4 * len(rows)).reshape(-1, 4)
     score = np.fromiter([row.score for row in rows], np.float64, len(rows))
-    if len(rows) and not (np.isfinite(xywh).all() and min(xywh[:, 2].min(), xywh[:, 3].min()) >= 0):
-        wrong = np.argmin(np.isfinite(xywh).all(axis=1) & (xywh[:, 2:] >= 0).all(axis=1))
-        cause = f"{xywh[wrong].tolist()} is not x, y, width, height: a size is negative or a value is not finite"
+    if not (sound := (xywh >= (-FAR, -FAR, 0, 0)) & (xywh <= FAR)).all():
+        wrong = np.argmin(sound.all(axis=1))
+        cause = f"{xywh[wrong].tolist()} is not x, y, width, height: a size is negative, or a value is no pixel's"
         raise DatasetError(path, cause, f"{within}[{wrong}].bbox")
     area = np.where(np.isnan(area), xywh[:, 2] * xywh[:, 3], area)
     return Objects(image, label, xywh, area, score, crowd, outlined, mask_of, attributes_of)
@@ -103,9 +105,8 @@ def _mask(outline: msgspec.Raw, image: ImageInfo) -> Mask:
         check_size(image.name, shape.size[::-1], (image.width, image.height))
         if isinstance(shape.counts, list) and sum(shape.counts) != image.width * image.height:
             raise ValueError(f"its runs cover {sum(shape.counts)} pixels, not the photo's {image.width * image.height}")
-        mask = Mask.from_rle(msgspec.structs.asdict(shape))
-        return mask if mask.area else Mask.empty(image.width, image.height)  # counting also refuses damaged runs
-    polygons = [shape] if shape and isinstance(shape[0], float) else shape  # some tools leave out the outer list
+        return checked(Mask.from_rle(msgspec.structs.asdict(shape)))
+    polygons = [shape] if shape and isinstance(shape[0], float) else shape or []  # some tools leave out the outer list
     if not all(isinstance(polygon, list) and len(polygon) % 2 == 0 for polygon in polygons):
         raise ValueError("a polygon is a list of x, y pairs")
     return polygon_mask(polygons, image)

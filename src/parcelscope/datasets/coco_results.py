@@ -36,7 +36,7 @@ def read_results(path: Path, text: str, like: Dataset) -> Dataset:
                 raise ValueError(f"{taken[named][0]} and {key[0]} both match {like.images[named].name}")
             return -1 if named is None else named
         if key is None:
-            raise ValueError("has no image_id")
+            raise ValueError("has no image_id, which COCO results need. Records go one a line, not in a list")
         matches = by_id.get(str(key)) or by_name.find_all(str(key))  # Ultralytics writes the stem as the id
         if len(matches) != 1:
             raise ValueError(f"the image_id {key!r} names {len(matches)} photos of {like.source}, and must name one")

@@ -12,8 +12,10 @@ import numpy as np
 
 from parcelscope.datasets.files import DatasetError, split_named
 from parcelscope.datasets.objects import Flags, Instance, Objects
+from parcelscope.spelling import folded
 
 LABEL_MAPS = "label maps"  # the one format whose instances are whole classes, not single objects
+MAX_CLASSES = 2000  # COCO's figures take 100 kB for each
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +56,10 @@ class Dataset:
     class_ids: Mapping[str, int | str] = field(default_factory=dict)
     policy: str | None = None
 
+    def __post_init__(self) -> None:
+        if len(self.classes) > MAX_CLASSES:
+            raise DatasetError(self.source, f"has {len(self.classes):,} classes, over the limit of {MAX_CLASSES:,}")
+
     @classmethod
     def of(
         cls,
@@ -63,12 +69,15 @@ class Dataset:
         classes: Iterable[str] = (),
         notes: Iterable[str] = (),
     ) -> Dataset:
-        """Classes that `classes` does not list follow it, in order of name."""
-        listed = list(samples)
-        used = sorted({instance.label for sample in listed for instance in sample.instances})
-        names = tuple(dict.fromkeys([*classes, *used]))
-        objects = Objects.of([sample.instances for sample in listed], names)
-        return cls(source, format, tuple(sample.image for sample in listed), names, objects, tuple(notes))
+        """Classes that `classes` does not list follow it, in order of name. Spellings of one are joined."""
+        listed, numbers = list(samples), {name: number for number, name in enumerate(dict.fromkeys(classes))}
+        names, known = list(numbers), {folded(name): number for name, number in numbers.items()}
+        for label in sorted({instance.label for sample in listed for instance in sample.instances} - set(numbers)):
+            numbers[label] = known.setdefault(folded(label), len(names))
+            if numbers[label] == len(names):
+                names.append(label.strip())
+        objects = Objects.of([sample.instances for sample in listed], numbers)
+        return cls(source, format, tuple(sample.image for sample in listed), tuple(names), objects, tuple(notes))
 
     def __len__(self) -> int:
         return len(self.images)

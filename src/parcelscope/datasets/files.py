@@ -2,12 +2,14 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePath
 from typing import TypeVar
 
 import msgspec
+
+from parcelscope import disk
 
 T = TypeVar("T")
 
@@ -33,11 +35,8 @@ PHOTO_SUFFIXES = frozenset(
 _SPLIT = re.compile(r"(?:instances_|obj_)?(train|val|test)(?:ing|id|idation)?\d*(?:_data|\.json)?", re.IGNORECASE)
 
 
-class DatasetError(ValueError):
-    """Labels or predictions that cannot be used. The message is ready for a user."""
-
-    def __init__(self, path: PurePath | str, cause: str, place: str | None = None) -> None:
-        super().__init__(f"{path}{f', {place}' if place else ''}: {cause}")
+class DatasetError(disk.FileError):
+    """Labels or predictions that cannot be used."""
 
 
 @contextmanager
@@ -47,24 +46,19 @@ def blaming(path: PurePath, place: str | None = None) -> Iterator[None]:
         yield
     except DatasetError:
         raise
+    except disk.FileError as error:
+        raise DatasetError(path, error.cause, place) from error
     except OSError as error:
         raise DatasetError(path, f"cannot be opened ({error.strerror or error})", place) from error
-    except UnicodeDecodeError as error:
-        raise DatasetError(path, "is not UTF-8 text; save it again with the encoding UTF-8", place) from error
-    except (ValueError, OverflowError, RecursionError) as error:
+    except RecursionError as error:
+        raise DatasetError(path, "is nested too deeply", place) from error
+    except (ValueError, OverflowError) as error:
         raise DatasetError(path, str(error), place) from error
 
 
-def read_bytes(path: Path) -> bytes:
+def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
     with blaming(path):
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise ValueError(f"is over the limit of {MAX_FILE_BYTES // 10**9} GB")
-        return path.read_bytes()
-
-
-def read_text(path: Path) -> str:
-    with blaming(path):
-        return read_bytes(path).decode("utf-8-sig")
+        return disk.read_text(path, limit)
 
 
 def read_lines(path: Path) -> list[tuple[str, str]]:
@@ -81,9 +75,10 @@ def decode_json(text: str, kind: type[T]) -> T:
         raise
     except msgspec.DecodeError as error:
         byte = re.search(r"\(byte (\d+)\)", str(error))
-        position = int(byte[1]) if byte else len(text)
+        position = len(text.encode()[: int(byte[1])].decode(errors="ignore")) if byte else len(text)
         line, near = text.count("\n", 0, position) + 1, text[max(position - 20, 0) : position + 20]
-        raise ValueError(f"is not valid JSON at line {line}, near {near!r}: {error}") from error
+        place = f" at line {line}," if "\n" in text else ""  # a line of JSON Lines has its own number already
+        raise ValueError(f"is not valid JSON{place} near {near!r}: {error}") from error
 
 
 def walk(folder: Path) -> list[Path]:
@@ -107,6 +102,11 @@ def walk(folder: Path) -> list[Path]:
 
 def with_suffix(files: list[Path], *suffixes: str) -> list[Path]:
     return [path for path in files if path.suffix.lower() in suffixes]
+
+
+def with_name(files: Iterable[Path], *names: str) -> list[Path]:
+    """Windows does not tell `Groups.csv` from `groups.csv`, so neither do its users."""
+    return [path for path in files if path.name.lower() in names]
 
 
 def split_named(*parts: str) -> str | None:

@@ -1,7 +1,7 @@
 """Which photos show the same parcel or scene. A split and a bootstrap both treat a group as one."""
 
 import re
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from parcelscope.datasets.files import DatasetError
 from parcelscope.datasets.names import NameIndex, origin
 from parcelscope.datasets.objects import Indices
 from parcelscope.datasets.tables import read_columns
+from parcelscope.spelling import folded
 
 Link = tuple[int, int]
 
@@ -33,7 +34,7 @@ def regroup(
     if pattern:
         try:
             matches = [re.search(pattern, image.name.rpartition("/")[2]) for image in dataset.images]
-        except re.error as error:
+        except (re.error, OverflowError, RecursionError) as error:
             raise DatasetError(pattern, f"is not a regular expression: {error}") from error
         if not any(matches):
             raise DatasetError(dataset.source, f"no file name matches '{pattern}'")
@@ -78,9 +79,9 @@ def _noting_loose(dataset: Dataset, loose: int, source: str) -> Dataset:
     return replace(dataset, notes=(*dataset.notes, note)) if loose else dataset
 
 
-def _components(keys: Sequence[Sequence[Hashable]], links: Iterable[Link] = ()) -> list[int]:
-    """For each item, the first one that shared keys and links connect it to."""
-    parent, holders = list(range(len(keys))), dict[Hashable, int]()
+def _components(keys: Sequence[Sequence[str]], links: Iterable[Link] = ()) -> list[int]:
+    """For each item, the first one that shared keys, in any letter case, and links connect it to."""
+    parent, holders = list(range(len(keys))), dict[str, int]()
 
     def root(item: int) -> int:
         while parent[item] != item:
@@ -88,7 +89,8 @@ def _components(keys: Sequence[Sequence[Hashable]], links: Iterable[Link] = ()) 
             item = parent[item]
         return item
 
-    for link in [*links, *((item, holders.setdefault(key, item)) for item, own in enumerate(keys) for key in own)]:
+    shared = [(item, holders.setdefault(folded(key), item)) for item, own in enumerate(keys) for key in own]
+    for link in [*links, *shared]:
         first, second = sorted(map(root, link))
         parent[second] = first
     return [root(item) for item in range(len(keys))]

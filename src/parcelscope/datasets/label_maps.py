@@ -1,5 +1,6 @@
 """PNG label maps: each pixel holds its class. Each class of a photo becomes one instance."""
 
+import io
 import re
 from collections import defaultdict
 from pathlib import Path
@@ -8,13 +9,18 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from parcelscope import disk
 from parcelscope.datasets.dataset import LABEL_MAPS, Dataset, ImageInfo, Sample
 from parcelscope.datasets.files import blaming, with_suffix
 from parcelscope.datasets.legends import BACKGROUND, Value, find_legend, read_legend
 from parcelscope.datasets.objects import Instance
 from parcelscope.datasets.photos import PhotoFolder
 from parcelscope.geometry import Mask
-from parcelscope.photo.decoding import refusing
+from parcelscope.geometry.frames import check_frame
+from parcelscope.photo import losses
+from parcelscope.photo.decoding import FORMATS, MAX_BYTES, refusing
+
+Pixels = NDArray[np.int32]
 
 IGNORED = "ignored"  # the class of the crowd that holds a map's ignored pixels
 MAX_VALUES = 256  # a picture with more is a photo, or a map that was smoothed
@@ -72,14 +78,24 @@ def read_mask(path: Path) -> Mask:
     return regions[0] if regions else Mask.empty(pixels.shape[1], pixels.shape[0])
 
 
-def _read_map(path: Path) -> NDArray[np.int64]:
+def decode_map(png: bytes) -> Pixels:
     """(height, width) values, or (height, width, 3) colours if the picture is not grey."""
-    with path.open("rb") as file, refusing(path.name), Image.open(file, formats=["PNG"]) as picture:
-        pixels = np.asarray(picture.convert("RGB") if len(picture.getbands()) > 1 else picture).astype(np.int64)
+    if not png.startswith(b"\x89PNG"):
+        raise ValueError("is not a PNG file, as a mask must be: other formats can change its values")
+    with refusing("the PNG"):
+        picture = Image.open(io.BytesIO(png), formats=["PNG"])
+    check_frame(*picture.size)
+    with refusing("the PNG"):
+        losses.check_file(picture, png)
+        pixels = np.asarray(picture.convert("RGB") if len(picture.getbands()) > 1 else picture).astype(np.int32)
     return pixels[..., 0] if pixels.ndim == 3 and (pixels == pixels[..., :1]).all() else pixels
 
 
-def _painted(pixels: NDArray[np.int64]) -> NDArray[np.bool_]:
+def _read_map(path: Path) -> Pixels:
+    return decode_map(disk.read_bytes(path, MAX_BYTES))
+
+
+def _painted(pixels: Pixels) -> NDArray[np.bool_]:
     """A brush has soft edges: a pixel belongs to it from half strength."""
     strength = pixels.max(axis=2) if pixels.ndim == 3 else pixels
     return np.asarray(2 * strength > strength.max())
@@ -90,12 +106,12 @@ def _folders(root: Path, path: Path) -> tuple[str, ...]:
 
 
 def _is_map(path: Path) -> bool:
-    with blaming(path), refusing(path.name), Image.open(path) as picture:
+    with blaming(path), refusing(path.name), Image.open(path, formats=FORMATS) as picture:
         grey = picture.mode.startswith("I") or (picture.mode in ("1", "L", "P") and picture.getcolors(64) is not None)
         return picture.format == "PNG" and grey
 
 
-def _regions(pixels: NDArray[np.int64]) -> list[tuple[Value, Mask]]:
+def _regions(pixels: Pixels) -> list[tuple[Value, Mask]]:
     codes = pixels @ (1 << 16, 1 << 8, 1) if pixels.ndim == 3 else pixels
     present = np.flatnonzero(np.bincount(codes.ravel())).tolist()
     if len(present) > MAX_VALUES:

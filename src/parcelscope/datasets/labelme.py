@@ -1,6 +1,5 @@
 """LabelMe: a JSON file a photo."""
 
-import io
 from base64 import b64decode
 from collections import defaultdict
 from dataclasses import replace
@@ -11,17 +10,20 @@ import msgspec
 import numpy as np
 from PIL import Image
 
+from parcelscope.datasets.coco_objects import Coordinate
 from parcelscope.datasets.dataset import Dataset, ImageInfo, Sample
 from parcelscope.datasets.files import blaming, decode_json, read_text
+from parcelscope.datasets.label_maps import decode_map
 from parcelscope.datasets.objects import Instance
 from parcelscope.datasets.photos import PhotoFolder
 from parcelscope.datasets.shapes import NoAreaError, drawn_box, drawn_polygon, shape_at
 from parcelscope.geometry import Box, Mask
+from parcelscope.spelling import folded
 
 
 class _Shape(msgspec.Struct):
     label: str
-    points: list[tuple[float, float]]
+    points: list[tuple[Coordinate, Coordinate]]
     shape_type: str | None = None
     group_id: int | str | None = None
     flags: dict[str, Any] | None = None
@@ -46,7 +48,7 @@ def read_labelme(root: Path, files: list[Path], labels: list[Path]) -> Dataset:
         for number, shape in enumerate(file.shapes):
             with shape_at(path, f"$.shapes[{number}]", notes):
                 part = replace(_instance(shape, image), attributes=shape.flags or {})
-                parts[number if shape.group_id is None else (shape.label, shape.group_id)].append(part)
+                parts[number if shape.group_id is None else (folded(shape.label), shape.group_id)].append(part)
         instances = tuple(_joined(pieces, image) for pieces in parts.values())
         samples.append(Sample(replace(image, attributes=file.flags or {}), instances))
     return Dataset.of(root, "LabelMe", samples, notes=notes)
@@ -64,7 +66,7 @@ def _instance(shape: _Shape, image: ImageInfo) -> Instance:
             return drawn_polygon(shape.label, ring + centre, image)
         case "mask", [(left, top), _] if shape.mask:
             frame = Image.new("1", (image.width, image.height))
-            patch = np.asarray(Image.open(io.BytesIO(b64decode(shape.mask)), formats=["PNG"]).convert("L")) > 0
+            patch = np.atleast_3d(decode_map(b64decode(shape.mask))).any(axis=2)
             frame.paste(Image.fromarray(patch), (int(left), int(top)))
             mask = Mask.from_array(np.asarray(frame))
             if box := mask.box:

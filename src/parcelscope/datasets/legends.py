@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from parcelscope.datasets.files import DatasetError, read_lines, walk
+from parcelscope.datasets.files import DatasetError, blaming, read_lines, walk, with_name
 from parcelscope.datasets.tables import read_columns
 
 Value = int | tuple[int, ...] | str  # a grey level or palette index, a colour, or a brush's class
@@ -13,13 +13,13 @@ _NAMES = ("labelmap.txt", "_classes.csv", "classes.txt")
 
 def find_legend(folder: Path) -> Path | None:
     """In the folder of the maps, or beside it."""
-    nearby = [*walk(folder), *(folder.absolute().parent / name for name in _NAMES)]
-    return next((path for path in nearby if path.name in _NAMES and path.is_file()), None)
+    return next(iter(with_name([*walk(folder), *sorted(folder.absolute().parent.glob("*"))], *_NAMES)), None)
 
 
 def read_legend(path: Path) -> dict[Value, str]:
     """Roboflow's table, CVAT's `name:r,g,b::`, or a name a line. Lines count from the value 0."""
-    legend = _from_table(path) if path.suffix == ".csv" else _from_lines(path)
+    with blaming(path):
+        legend = _from_table(path) if path.suffix.lower() == ".csv" else _from_lines(path)
     return {value: BACKGROUND if name.strip("_").lower() == BACKGROUND else name for value, name in legend.items()}
 
 
@@ -34,7 +34,7 @@ def _from_lines(path: Path) -> dict[Value, str]:
     legend: dict[Value, str] = {}
     for number, (place, line) in enumerate(read_lines(path)):
         legend[number] = line
-        if path.name == "labelmap.txt":
+        if path.name.lower() == "labelmap.txt":
             if not (row := re.fullmatch(r"([^:]+)(?::(?:(\d+), *(\d+), *(\d+))?(?::.*)?)?", line)):
                 raise DatasetError(path, f"a row is name:red,green,blue::, not {line!r}", place)
             legend[number] = row[1]

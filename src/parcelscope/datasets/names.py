@@ -19,11 +19,6 @@ def natural_order(name: str) -> list[str]:
     return [part.zfill(24) if part.isdigit() else part for part in _DIGITS.split(name)]
 
 
-def class_key(name: str) -> str:
-    """What two spellings of one class share."""
-    return unicodedata.normalize("NFC", name).strip().casefold()
-
-
 def without_suffix(name: str) -> str:
     path = unicodedata.normalize("NFC", name).replace("\\", "/")  # macOS spells accents another way
     base, dot, suffix = path.rpartition(".")

@@ -15,6 +15,8 @@ Indices = NDArray[np.int64]
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 
+FAR = 1e9  # pixels; no coordinate or size of a real box comes near it, and no area below it overflows
+
 
 @dataclass(frozen=True, slots=True)
 class Instance:
@@ -60,9 +62,9 @@ class Objects:
     attributes_of: Callable[[int], Mapping[str, Any]]
 
     @classmethod
-    def of(cls, by_image: Sequence[Sequence[Instance]], classes: Sequence[str]) -> Objects:
+    def of(cls, by_image: Sequence[Sequence[Instance]], numbers: Mapping[str, int]) -> Objects:
+        """`numbers` gives each label's class."""
         rows = [instance for instances in by_image for instance in instances]
-        numbers = {name: number for number, name in enumerate(classes)}
         return cls(
             image=np.repeat(np.arange(len(by_image)), [len(instances) for instances in by_image]),
             label=np.array([numbers[row.label] for row in rows], dtype=np.int64),

@@ -3,10 +3,9 @@
 from pathlib import Path
 
 from parcelscope.datasets.dataset import ImageInfo
-from parcelscope.datasets.files import PHOTO_SUFFIXES, DatasetError, split_named, with_suffix
+from parcelscope.datasets.files import PHOTO_SUFFIXES, DatasetError, blaming, split_named, with_suffix
 from parcelscope.datasets.names import NameIndex
-
-MAX_SIDE = 65_535  # JPEG's own limit, and it keeps a frame's pixels countable in COCO's 32-bit runs
+from parcelscope.geometry.frames import check_frame
 
 
 def upright_size(path: Path) -> tuple[int, int]:
@@ -38,8 +37,9 @@ def settled_size(name: str, stated: tuple[int, int], path: Path | None) -> tuple
     actual = upright_size(path) if path else stated
     if all(stated):
         check_size(name, stated, actual)
-    if not 0 < min(actual) <= max(actual) <= MAX_SIDE:
-        raise ValueError(f"{name} needs a width and height from 1 to {MAX_SIDE}, or its photo beside the labels")
+    if not all(actual):
+        raise ValueError(f"{name} needs a width and height, or its photo beside the labels")
+    check_frame(*actual)
     return actual
 
 
@@ -57,7 +57,8 @@ class PhotoFolder:
 
     def info(self, path: Path) -> ImageInfo:
         name = self.name(path)
-        return ImageInfo(name, *upright_size(path), path, split=split_named(*name.split("/")))
+        with blaming(path):
+            return ImageInfo(name, *settled_size(name, (0, 0), path), path, split=split_named(*name.split("/")))
 
     def described_by(self, labels: Path, stated_name: str, stated_size: tuple[int, int]) -> ImageInfo:
         """The photo of a file that labels one. Its own name comes first: the stated one is stale after a rename."""

@@ -8,19 +8,20 @@ from typing import Annotated
 import msgspec
 import numpy as np
 
-from parcelscope.datasets.objects import Objects
+from parcelscope.datasets.coco_objects import Coordinate
+from parcelscope.datasets.objects import FAR, Objects
 
 PIECE = 1 << 16  # characters decoded at a time, so that the rows are still in the CPU's cache when they are copied
 
 _Id = Annotated[int, msgspec.Meta(ge=0, lt=2**53)]  # exact as a float
-_Size = Annotated[float, msgspec.Meta(ge=0)]
+_Size = Annotated[float, msgspec.Meta(ge=0, le=FAR)]
 _BETWEEN_ROWS = re.compile(r"\}\s*,(?=\s*\{)")
 
 
 class _Row(msgspec.Struct, gc=False, forbid_unknown_fields=True):
     image_id: _Id
     category_id: _Id
-    bbox: tuple[float, float, _Size, _Size]
+    bbox: tuple[Coordinate, Coordinate, _Size, _Size]
     score: float
 
 
@@ -37,7 +38,7 @@ def plain_results(text: str) -> Objects | None:
                 values += row.bbox
                 values += row.score, row.image_id, row.category_id
             parts.append(struct.pack(f"{len(values)}d", *values))
-    except msgspec.DecodeError:
+    except (msgspec.DecodeError, RecursionError):
         return None
     table = np.frombuffer(bytearray().join(parts)).reshape(-1, 7)
     score, image, label = table[:, 4].copy(), table[:, 5].astype(np.int64), table[:, 6].astype(np.int64)

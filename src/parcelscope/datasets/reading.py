@@ -8,7 +8,15 @@ from pathlib import Path
 from parcelscope.datasets.coco import read_coco
 from parcelscope.datasets.coco_results import read_results
 from parcelscope.datasets.dataset import Dataset, Sample
-from parcelscope.datasets.files import PHOTO_SUFFIXES, DatasetError, read_text, split_named, walk, with_suffix
+from parcelscope.datasets.files import (
+    PHOTO_SUFFIXES,
+    DatasetError,
+    read_text,
+    split_named,
+    walk,
+    with_name,
+    with_suffix,
+)
 from parcelscope.datasets.groups import groups_from_csv
 from parcelscope.datasets.photos import PhotoFolder
 from parcelscope.datasets.tables import GROUPS_FILE
@@ -25,9 +33,9 @@ def read_dataset(source: str | PathLike[str], like: Dataset | None = None, crowd
     path = Path(source)
     if path.is_dir():
         return _read_folder(path, walk(path), like, crowds_as_objects)
-    text = _read_document(path)
-    if path.suffix.lower() in (".yaml", ".yml"):
+    if path.suffix.lower() in (".yaml", ".yml") and path.is_file():
         return _read_folder(path.parent, walk(path.parent), like, crowds_as_objects, listing=path)
+    text = _read_document(path)
     if re.match(r"\s*\[", text):
         if like is None:
             cause = "is a list, such as COCO results or Label Studio's tasks, not a data set; the reference comes first"
@@ -36,9 +44,9 @@ def read_dataset(source: str | PathLike[str], like: Dataset | None = None, crowd
     if not re.match(r"\s*\{", text) and path.suffix.lower() not in (".xml", ".json"):
         raise DatasetError(path, f"is not a data set. Give a file or the folder of {FORMATS}")
     if path.suffix.lower() == ".xml" or _kind(text) in ("records", "labelme"):
-        photos = with_suffix(sorted(path.parent.iterdir()), *PHOTO_SUFFIXES)
+        photos = with_suffix(sorted(path.parent.glob("*")), *PHOTO_SUFFIXES)
         return replace(_recognise(path.parent, [path, *photos], like, crowds_as_objects), source=path)
-    groups = [csv for csv in [path.with_name(GROUPS_FILE)] if csv.is_file() and like is None]
+    groups = with_name(path.parent.glob("*"), GROUPS_FILE) if like is None else []
     return groups_from_csv(read_coco(path, text, crowds_as_objects), groups)
 
 
@@ -59,7 +67,7 @@ def _read_folder(
     from parcelscope.datasets.yolo import read_yolo
 
     dataset = read_yolo(root, files, like, listing) if listing else _recognise(root, files, like, crowds_as_objects)
-    return groups_from_csv(dataset, [path for path in files if path.name == GROUPS_FILE and like is None])
+    return groups_from_csv(dataset, with_name(files, GROUPS_FILE) if like is None else [])
 
 
 def _recognise(root: Path, files: list[Path], like: Dataset | None, crowds_as_objects: bool) -> Dataset:
@@ -116,7 +124,7 @@ def _conditions(root: Path, files: list[Path]) -> Dataset:
         if condition is None:
             raise DatasetError(path, "lies outside the folders that name a condition")
         samples.append(Sample(replace(folder.info(path), attributes={"condition": condition})))
-    others = [path for path in files if path not in conditions and path.name != GROUPS_FILE]
+    others = [path for path in files if path not in conditions and path.name.lower() != GROUPS_FILE]
     return Dataset.of(root, "folders", samples, notes=[f"{path}: skipped, since it is no photo" for path in others])
 
 

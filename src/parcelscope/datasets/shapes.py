@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike
 from parcelscope.datasets.dataset import ImageInfo
 from parcelscope.datasets.files import blaming
 from parcelscope.datasets.objects import Instance
-from parcelscope.datasets.photos import MAX_SIDE
 from parcelscope.geometry import Box, Mask
+
+MAX_OUTLINE = 2_000_000  # pixels around one object
 
 
 class NoAreaError(ValueError):
@@ -50,7 +51,10 @@ def drawn_polygon(label: str, points: ArrayLike, image: ImageInfo) -> Instance:
 
 
 def polygon_mask(polygons: Sequence[ArrayLike], image: ImageInfo) -> Mask:
-    """Drawing takes memory in proportion to an outline's length, so a wild point is refused first."""
-    if any(np.abs(polygon).max(initial=0) > 2 * MAX_SIDE for polygon in polygons):
+    """Drawing takes memory in proportion to an outline's length, so a wild one is refused first."""
+    outlines = [np.reshape(polygon, (-1, 2)) for polygon in polygons]
+    if not all((np.abs(outline) <= MAX_OUTLINE).all() for outline in outlines):
         raise ValueError("a polygon has a point far outside the photo")
-    return Mask.from_polygons(polygons, image.width, image.height)
+    if sum(np.abs(outline - np.roll(outline, 1, axis=0)).sum() for outline in outlines) > MAX_OUTLINE:
+        raise ValueError(f"an outline is over the limit of {MAX_OUTLINE:,} pixels in length")
+    return Mask.from_polygons(outlines, image.width, image.height)

@@ -8,7 +8,14 @@ from pathlib import Path
 from parcelscope.datasets.files import DatasetError, read_text
 
 GROUPS_FILE = "groups.csv"
-_FORMULA = ("=", "+", "-", "@")  # a spreadsheet runs a cell that starts with one, unless an apostrophe comes first
+_FORMULA = (
+    "=",
+    "+",
+    "-",
+    "@",
+    "\t",
+    "\r",
+)  # a spreadsheet runs a cell that starts so, unless after an apostrophe
 
 
 def read_columns(table: Path, first: str, second: str) -> list[tuple[str, str]]:
@@ -30,7 +37,7 @@ def read_columns(table: Path, first: str, second: str) -> list[tuple[str, str]]:
 
 def write_groups(table: Path, rows: Iterable[tuple[str, str]]) -> None:
     quoted = ([f"'{cell}" if cell.startswith(_FORMULA) else cell for cell in row] for row in rows)
-    with table.open("w", encoding="utf-8", newline="") as file:
+    with table.open("w", encoding="utf-8", errors="replace", newline="") as file:
         csv.writer(file).writerows([("file", "group"), *quoted])
 
 

@@ -4,11 +4,14 @@ from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
+from parcelscope import disk
 from parcelscope.datasets.dataset import Dataset, ImageInfo, Sample
-from parcelscope.datasets.files import DatasetError, blaming, read_bytes, read_lines, split_named, with_suffix
+from parcelscope.datasets.files import DatasetError, blaming, read_lines, split_named, with_suffix
 from parcelscope.datasets.objects import Instance
 from parcelscope.datasets.photos import PhotoFolder
 from parcelscope.datasets.shapes import drawn_box, drawn_polygon, shape_at
+
+MAX_XML_BYTES = 10_000_000  # expat limits what entities add, to a hundred times a file's size
 
 
 def read_voc(root: Path, files: list[Path]) -> Dataset:
@@ -31,7 +34,7 @@ def read_voc(root: Path, files: list[Path]) -> Dataset:
 def _parse(path: Path) -> ElementTree.Element:
     try:
         with blaming(path):
-            annotation = ElementTree.fromstring(read_bytes(path))
+            annotation = ElementTree.fromstring(disk.read_bytes(path, MAX_XML_BYTES))
     except (ElementTree.ParseError, LookupError) as error:
         raise DatasetError(path, f"is not valid XML: {error}") from error
     if annotation.tag != "annotation":
@@ -47,10 +50,14 @@ def _instance(element: ElementTree.Element, image: ImageInfo) -> Instance:
         corners = [float(_text(element, f"bndbox/{side}")) for side in ("xmin", "ymin", "xmax", "ymax")]
         shape = drawn_box(label, corners, image)
     attributes: dict[str, object] = {
-        flag: True for flag in ("difficult", "truncated", "occluded") if (element.findtext(flag) or "").strip() == "1"
+        flag: True for flag in ("difficult", "truncated", "occluded") if _is_set(element.findtext(flag))
     }
     attributes |= {_text(extra, "name"): extra.findtext("value") for extra in element.iterfind("attributes/attribute")}
     return replace(shape, attributes=attributes)
+
+
+def _is_set(flag: str | None) -> bool:
+    return (flag or "").strip().lower() in ("1", "true")
 
 
 def _text(element: ElementTree.Element, tag: str) -> str:

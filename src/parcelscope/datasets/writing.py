@@ -1,24 +1,31 @@
 """Writing a data set as COCO or YOLO, with copies of its photos."""
 
 import json
+import re
 import shutil
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 import yaml
 
+from parcelscope.datasets.coco import STANDARD_KEYS
 from parcelscope.datasets.coco_objects import coco_fields
 from parcelscope.datasets.dataset import Dataset, ImageInfo
-from parcelscope.datasets.files import DatasetError, blaming
-from parcelscope.datasets.names import stem, without_suffix
+from parcelscope.datasets.files import PHOTO_SUFFIXES, blaming
+from parcelscope.datasets.names import stem
 from parcelscope.datasets.objects import Instance
 from parcelscope.datasets.outlines import one_polygon
 from parcelscope.datasets.tables import GROUPS_FILE, write_groups
+from parcelscope.disk import require_empty
+from parcelscope.geometry import Box
 
 Format = Literal["coco", "yolo"]
+
+_UNFIT = re.compile(r'^\.|[\x00-\x1f\x7f-\x9f\ud800-\udfff<>:"|?*]')  # in a file's name, on some system
 
 
 def write_dataset(dataset: Dataset, out: Path, format: Format) -> list[str]:
@@ -36,8 +43,7 @@ def write_parts(parts: Mapping[str, Dataset], out: Path, format: Format) -> list
     lost: Counter[str] = Counter()
     samples = {split: list(part) for split, part in parts.items()}  # first, so that a damaged mask leaves no files
     with blaming(out):
-        if out.exists() and any(out.iterdir()):
-            raise DatasetError(out, "is not empty, and nothing is overwritten; choose a new folder")
+        require_empty(out)
         for split, part in parts.items():
             folder, names = out / split, _file_names(part)
             (folder / "images").mkdir(parents=True)
@@ -62,8 +68,9 @@ def _file_names(dataset: Dataset) -> list[str]:
     """Plain names with different stems: no name from a label file can lead outside the folder."""
     names, taken = list[str](), set[str]()
     for image in dataset.images:
-        base, suffix = stem(image.name), image.name[len(without_suffix(image.name)) :]
-        while base.casefold() in taken or base in ("", ".", ".."):
+        suffix = Path(image.name).suffix if Path(image.name).suffix.lower() in PHOTO_SUFFIXES else ""
+        base = _UNFIT.sub("_", stem(image.name)).encode()[:200].decode(errors="ignore")
+        while base.casefold() in taken or not base:
             base += f"-{len(names)}"
         taken.add(base.casefold())
         names.append(base + suffix)
@@ -75,11 +82,12 @@ def _write_coco(dataset: Dataset, names: list[str], by_image: list[tuple[Instanc
     annotations: list[dict[str, Any]] = []
     for number, (name, image, instances) in enumerate(zip(names, dataset.images, by_image, strict=True), start=1):
         entry = {"id": number, "file_name": f"images/{name}", "width": image.width, "height": image.height}
-        images.append({**image.attributes, **entry, **({"group": image.group} if image.group else {})})
+        images.append({**_extra(image.attributes), **entry, **({"group": image.group} if image.group else {})})
         for instance in instances:
             ids = {"id": len(annotations) + 1, "image_id": number}
             kind = {"category_id": dataset.classes.index(instance.label) + 1, "iscrowd": int(instance.crowd)}
-            annotations.append({**instance.attributes, **ids, **kind, "area": instance.area, **coco_fields(instance)})
+            shape = {"area": instance.area, **coco_fields(instance)}
+            annotations.append({**_extra(instance.attributes), **ids, **kind, **shape})
     file = {
         "info": {"labelling_policy": dataset.policy} if dataset.policy else {},
         "images": images,
@@ -89,14 +97,22 @@ def _write_coco(dataset: Dataset, names: list[str], by_image: list[tuple[Instanc
     (folder / "annotations.json").write_text(json.dumps(file), encoding="utf-8")
 
 
+def _extra(attributes: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Attributes stand beside COCO's keys, unless one has the name of such a key."""
+    return attributes if STANDARD_KEYS.isdisjoint(attributes) else {"attributes": attributes}
+
+
 def _write_yolo(
     dataset: Dataset, names: list[str], by_image: list[tuple[Instance, ...]], folder: Path, lost: Counter[str]
 ) -> None:
     (folder / "labels").mkdir()
     for name, image, instances in zip(names, dataset.images, by_image, strict=True):
-        rows = [_yolo_row(one, dataset.classes.index(one.label), image) for one in instances if not one.crowd]
+        frame = Box(0, 0, image.width, image.height)
+        inside = [replace(one, box=box) for one in instances if (box := one.box & frame)]
+        rows = [_yolo_row(one, dataset.classes.index(one.label), image) for one in inside if not one.crowd]
         (folder / "labels" / f"{stem(name)}.txt").write_text("".join(rows), encoding="utf-8")
-        lost["crowds, which YOLO cannot hold"] += len(instances) - len(rows)
+        lost["crowds, which YOLO cannot hold"] += len(inside) - len(rows)
+        lost["boxes outside their photo, left out"] += len(instances) - len(inside)
         lost["attributes, which YOLO cannot hold"] += sum(len(one.attributes) for one in instances)
         lost["attributes, which YOLO cannot hold"] += len(image.attributes)
     if groups := [(name, image.group) for name, image in zip(names, dataset.images, strict=True) if image.group]:

@@ -7,8 +7,16 @@ from pathlib import Path
 import numpy as np
 import yaml
 
-from parcelscope.datasets.dataset import Dataset, ImageInfo, Sample
-from parcelscope.datasets.files import DatasetError, blaming, read_lines, read_text, with_suffix
+from parcelscope.datasets.dataset import MAX_CLASSES, Dataset, ImageInfo, Sample
+from parcelscope.datasets.files import (
+    PHOTO_SUFFIXES,
+    DatasetError,
+    blaming,
+    read_lines,
+    read_text,
+    with_name,
+    with_suffix,
+)
 from parcelscope.datasets.names import NameIndex
 from parcelscope.datasets.objects import Instance
 from parcelscope.datasets.photos import PhotoFolder
@@ -16,12 +24,13 @@ from parcelscope.datasets.shapes import drawn_box, drawn_polygon, shape_at
 
 _CLASS_LISTS = ("classes.txt", "obj.names", "_darknet.labels", "classes.names")
 _NOT_LABELS = ("classes", "labelmap", "train", "val", "valid", "validation", "test", "default", "license", "readme")
+MAX_LIST_BYTES = 1_000_000  # PyYAML is slow
 OVERSHOOT = 0.5  # of the frame. Up to here a value is clipped; past it, the file is probably in pixels
 
 
 def label_files(files: list[Path]) -> list[Path]:
     """Text files other than notes and lists. One that is named like a photo is always a label file."""
-    photos = {path.stem for path in files if path.suffix != ".txt"}
+    photos = {path.stem for path in with_suffix(files, *PHOTO_SUFFIXES)}
     texts = with_suffix(files, ".txt")
     return [path for path in texts if path.stem in photos or path.name.lower().split(".")[0] not in _NOT_LABELS]
 
@@ -29,23 +38,30 @@ def label_files(files: list[Path]) -> list[Path]:
 def class_list(files: list[Path]) -> Path | None:
     """The file nearest the top that names the classes."""
     lists = [path for path in with_suffix(files, ".yaml", ".yml") if path.stem == "data" or "names" in read_text(path)]
-    lists += [path for path in files if path.name in _CLASS_LISTS]
+    lists += with_name(files, *_CLASS_LISTS)
     return min(lists, key=lambda path: len(path.parts), default=None)
 
 
 def read_class_list(path: Path) -> dict[int, str]:
+    text = read_text(path, MAX_LIST_BYTES)
     if path.suffix.lower() not in (".yaml", ".yml"):
-        return dict(enumerate(line.strip() for line in read_text(path).strip().splitlines()))
+        lines = [line.strip() for line in text.rstrip().splitlines()]
+        if "" in lines:  # tools differ on whether it takes a number
+            cause = "is blank, which leaves the numbers of the later classes in doubt; remove it"
+            raise DatasetError(path, cause, f"line {lines.index('') + 1}")
+        return dict(enumerate(lines))
     try:
-        settings = yaml.load(read_text(path), yaml.BaseLoader)  # all text, so that a class named "no" is not False
+        with blaming(path):
+            settings = yaml.load(text, yaml.BaseLoader)  # all text, so that a class named "no" is not False
     except yaml.YAMLError as error:
         raise DatasetError(path, "is not valid YAML: " + " ".join(str(error).split())) from error
-    names = settings.get("names") if isinstance(settings, dict) else None
-    if not isinstance(names, list | dict):
+    listed = settings.get("names") if isinstance(settings, dict) else None
+    names = dict(enumerate(listed)) if isinstance(listed, list) else listed
+    # Anything but text could be a nest of aliases, which is small only until it is printed.
+    if not isinstance(names, dict) or not all(isinstance(name, str) for name in names.values()):
         raise DatasetError(path, "'names' must list the classes")
     with blaming(path, "names"):
-        pairs = names.items() if isinstance(names, dict) else enumerate(names)
-        return dict(sorted((int(number), str(name)) for number, name in pairs))
+        return dict(sorted((int(number), name) for number, name in names.items()))
 
 
 def read_yolo(root: Path, files: list[Path], like: Dataset | None, listing: Path | None) -> Dataset:
@@ -88,8 +104,8 @@ def _instance(line: str, image: ImageInfo, classes: dict[int, str], closed: bool
     except ValueError:
         raise ValueError(f"a row is numbers with spaces between and decimal points, not {line[:60]!r}") from None
     if len(values) < 4:
-        raise ValueError(f"a row needs a class and at least four numbers, not {line!r}")
-    if not number.is_integer() or not 0 <= number < 100_000 or (closed and number not in classes):
+        raise ValueError(f"a row needs a class and at least four numbers, not {line[:60]!r}")
+    if not number.is_integer() or not 0 <= number < MAX_CLASSES or (closed and number not in classes):
         raise ValueError(f"there is no class {number:g}" + (f" among the {len(classes)} named" if closed else ""))
     score = values.pop() if len(values) % 2 else None
     if score is not None and not 0 <= score <= 1:

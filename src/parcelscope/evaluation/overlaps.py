@@ -9,7 +9,7 @@ from hotcoco import primitives
 from parcelscope.datasets import Dataset
 from parcelscope.datasets.objects import Floats, Indices
 from parcelscope.evaluation.figures import Shape
-from parcelscope.geometry import Mask
+from parcelscope.geometry import Box, Mask
 
 TOUCHING = 0.1  # the IoU below which two objects have nothing to do with each other, as in TIDE
 
@@ -28,7 +28,10 @@ class Pairs(NamedTuple):
 def mask_or_box(dataset: Dataset, row: int) -> Mask:
     """An object's mask, or its filled box if it has none."""
     image, box = dataset.images[dataset.objects.image[row]], dataset.objects.box(row)
-    return dataset.objects.mask_of(row) or Mask.from_polygons([box.corners] if box else [], image.width, image.height)
+    if mask := dataset.objects.mask_of(row):
+        return mask
+    inside = box and box & Box(0, 0, image.width, image.height)  # drawing takes memory by the outline's length
+    return Mask.from_polygons([inside.corners] if inside else [], image.width, image.height)
 
 
 def outlines(dataset: Dataset) -> list[Any]:

@@ -14,6 +14,7 @@ from parcelscope.evaluation.figures import Evaluation, ModelFigures, Reference, 
 from parcelscope.evaluation.model import ModelMeasure
 
 FEW_GROUPS = 20  # below this, percentile intervals are known to come out too narrow
+MAX_PAIRS = 10_000_000  # labels times predictions in one photo: each pair has an IoU in memory
 
 
 @dataclass(frozen=True)
@@ -46,8 +47,8 @@ class Study:
         settings = settings or Settings()
         if LABEL_MAPS in (reference.format, predictions.format):
             settings = replace(settings, semantic=True)
-        first = align(predictions, reference, renamed)
-        other, labels = (None if more is None else align(more, reference, renamed) for more in (against, second))
+        first = _aligned(predictions, reference, renamed)
+        other, labels = (None if more is None else _aligned(more, reference, renamed) for more in (against, second))
         if labels is None and len(first.objects) and np.isnan(first.objects.score).all() and not settings.semantic:
             labels = first
         model = ModelMeasure(reference, first, settings)
@@ -87,3 +88,12 @@ class Study:
             agreement=agreement(reference, self.second, self.settings.iou) if self.second else None,
             notes=list(dict.fromkeys(notes)),
         )
+
+
+def _aligned(other: Dataset, reference: Dataset, renamed: Mapping[str, str] | None) -> Dataset:
+    aligned = align(other, reference, renamed)
+    ours, theirs = (np.bincount(one.objects.image, minlength=len(reference)) for one in (reference, aligned))
+    if ours[worst := np.argmax(ours * theirs)] * theirs[worst] > MAX_PAIRS:
+        cause = f"{theirs[worst]:,} objects against {ours[worst]:,} labels are over the limit of {MAX_PAIRS:,} pairs"
+        raise DatasetError(other.source, cause, reference.images[worst].name)
+    return aligned

@@ -15,6 +15,8 @@ BOX = {"image_id": 0, "bbox": [20, 10, 100, 80]}
     [
         ({"condition": " Undamaged"}, [], "intact"),
         ({"condition": "severe", "source": "model"}, [], None),
+        ({"Condition": "Severe"}, [], "severe"),
+        ({"condition": "severe", "Source": "Model"}, [], None),
         ({"scan_condition": "severe"}, [], "severe"),
         ({}, [{"severity": "intact"}, {"severity": "minor"}], "minor"),
         ({}, [{"severity": "intact"}, {}], None),
