@@ -55,12 +55,14 @@ def test_the_table_and_the_report_keep_text_as_text():
         ("evaluate set found.json --iou 0", "IoU threshold"),
         ("evaluate set found.json --split val", "has no split 'val'"),
         ("evaluate set found.json --map box", "THEIRS=OURS"),
-        ("evaluate set found.json --html found.json", "one of the inputs"),
+        ("evaluate set found.json --html set/labels.json", "must end in .html"),
+        ("compare set/0.jpg none", "is not a PNG"),
+        ("dataset convert set --out set/copy", "lies inside set"),
         ("compare 0,0,0,4 0,0,4,4", "no area"),
         ("compare 0,0,4 0,0,4,4", "neither four numbers nor a file"),
         ("compare 0,0,9,9 0,0,4,4 --size 8x6", "outside the 8x6 frame"),
         ("compare gone.png none", "gone.png: cannot be opened"),
-        ("dataset split set --out parts --val 0.9 --test 0.9", "shares must be positive"),
+        ("dataset split set --out parts --val 0.9 --test 0.9", "add up to 1.8"),
         ("dataset convert set --out set", "not empty"),
         ("dataset leaks set", "no split to check"),
     ],
@@ -77,6 +79,7 @@ def test_compare_takes_boxes_and_masks():
     assert all(text in shown for text in ("0.250", "oversized", "not a probability"))
     with Image.open("pair.png") as picture:
         assert picture.width > 2 * picture.height
+    assert "one of the inputs" in run("compare a.png b.png --picture a.png").stderr
     write("b.png", np.arange(16, dtype=np.uint8).reshape(4, 4))
     assert "not binary" in run("compare a.png b.png").stderr
 
@@ -95,3 +98,16 @@ def test_evaluating_boxes_loads_no_image_library():
     code = "import sys, parcelscope.cli as c; c.app(standalone_mode=False); print({'cv2', 'PIL'} & set(sys.modules))"
     call = [sys.executable, "-c", code, "evaluate", "alone/labels.json", "none.json", "--json"]
     assert subprocess.run(call, capture_output=True, text=True, check=True).stdout.endswith("set()\n")
+
+
+def test_shares_that_leave_nothing_for_training_make_no_such_split():
+    assert run("dataset split set --out parts --val 0.7 --test 0.3").exit_code == 0
+    assert sorted(path.name for path in Path("parts").iterdir()) == ["test", "val"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such name")
+def test_a_file_name_that_is_not_unicode_is_reported():
+    write("odd/\udcff.png", scene()), write("odd/\udcff.txt", "0 .5 .5 .5 .5"), write("odd/\udcfe.txt", "")
+    notes = json.loads(run("evaluate odd odd --json --html report.html").stdout)["notes"]
+    assert "\udcfe.txt: skipped" in notes[0]
+    assert run("dataset split odd --out parts --val 0 --test 0 --to yolo").exit_code == 0

@@ -39,6 +39,6 @@ def test_calibrate_overwrites_nothing(tmp_path, options):
     site, model = labelled(tmp_path / "site", cases(caught=3, intact=3)), model_folder(tmp_path / "model")
     before = (model / "calibration.json").read_text()
     result = run("calibrate", site, "--min-cases", 3, *options)
-    assert (result.exit_code, "--out" in result.stderr) == (2, True)
+    assert (result.exit_code, "folder" in result.stderr) == (2, True)
     assert run("calibrate", site, "--min-cases", 3, "--model", model, "--out", "new").exit_code == 0
     assert (model / "calibration.json").read_text() == before != (tmp_path / "new" / "calibration.json").read_text()

@@ -32,6 +32,7 @@ def compare(
     from parcelscope.evaluation.pictures import pair_picture
     from parcelscope.geometry import Box, Mask
 
+    labels.require_suffix(picture, ".png")
     with labels.refusing_bad_input():
         truth, found, frame = _shape(reference), _shape(prediction), _frame(size) if size else None
         masks = [shape for shape in (truth, found) if isinstance(shape, Mask)]

@@ -6,7 +6,8 @@ from typing import Annotated, Literal
 import typer
 
 from parcelscope.cli import labels
-from parcelscope.cli.messages import say
+from parcelscope.cli.messages import fail, say
+from parcelscope.disk import require_empty
 
 app = typer.Typer(name="dataset", help="Convert and split labelled photos, and find leaks.", no_args_is_help=True)
 
@@ -25,6 +26,7 @@ def convert(
     from parcelscope.datasets.writing import write_dataset
 
     with labels.refusing_bad_input():
+        _check_out(out, source)
         dataset = read_dataset(source, crowds_as_objects=crowds_as_objects)
         labels.say_notes([*dataset.notes, *write_dataset(dataset, out, to)])
     say(f"Wrote {out} from {dataset.format}. Photos: {len(dataset)}, objects: {len(dataset.objects)}.")
@@ -45,14 +47,15 @@ def split(
     crowds_as_objects: labels.CrowdsOption = False,
 ) -> None:
     """Split into train, val and test, keeping groups and near-duplicates together."""
-    from parcelscope.datasets import read_dataset, regroup
     from parcelscope.datasets.splits import split_dataset
     from parcelscope.datasets.writing import write_parts
 
+    if not (train := round(1 - val - test, 9)) >= 0:
+        fail(f"--val and --test add up to {val + test:g}, and may be 1 at most")
     with labels.refusing_bad_input():
-        dataset = read_dataset(source, crowds_as_objects=crowds_as_objects)
-        dataset = regroup(dataset, attribute=group_by, pattern=group_pattern, table=groups)
-        parts = split_dataset(dataset, {"train": 1 - val - test, "val": val, "test": test}, seed, likeness)
+        _check_out(out, source)
+        dataset = labels.grouped(source, crowds_as_objects, group_by, group_pattern, groups)
+        parts = split_dataset(dataset, {"train": train, "val": val, "test": test}, seed, likeness)
         labels.say_notes([*dataset.notes, *write_parts(parts, out, to)])
     rows = [
         [name, *map(str, (len(part), len({image.group for image in part.images}), len(part.objects)))]
@@ -71,12 +74,10 @@ def leaks(
     groups: labels.GroupsOption = None,
 ) -> None:
     """List groups and near-duplicates that lie in more than one split. Exits with 1 if there are any."""
-    from parcelscope.datasets import read_dataset, regroup
     from parcelscope.datasets.splits import find_leaks
 
     with labels.refusing_bad_input():
-        dataset = read_dataset(source, crowds_as_objects=True)
-        dataset = regroup(dataset, attribute=group_by, pattern=group_pattern, table=groups)
+        dataset = labels.grouped(source, True, group_by, group_pattern, groups)
         found = find_leaks(dataset, likeness)
     unseen = sum(image.path is None for image in dataset.images)
     labels.say_notes([*dataset.notes, *([f"photos that were not found, so not compared: {unseen}"] if unseen else [])])
@@ -92,3 +93,9 @@ def leaks(
     else:
         typer.echo("No group or near-duplicate lies in more than one split.")
     raise typer.Exit(1 if found else 0)
+
+
+def _check_out(out: Path, source: Path) -> None:
+    require_empty(out)  # before the slow part
+    if out.resolve().is_relative_to(source.resolve()):
+        fail(f"{out} lies inside {source}, whose labels would then be there twice; choose a folder beside it")

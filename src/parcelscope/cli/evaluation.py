@@ -46,15 +46,16 @@ def evaluate(
     """Measure predictions against labelled photos."""
     from dataclasses import replace
 
-    from parcelscope.datasets import read_dataset, regroup
+    from parcelscope.datasets import read_dataset
     from parcelscope.datasets.files import read_text
     from parcelscope.evaluation import Settings, Study
 
+    labels.require_suffix(html, ".html", ".htm")
     with labels.refusing_bad_input():
         draws, costs = resamples if intervals or against else 0, error_costs or html is not None
         settings = Settings(min_score, iou, matching, max_detections, semantic, costs, draws, seed)
-        truth = read_dataset(reference, crowds_as_objects=crowds_as_objects)
-        truth = regroup(truth.split(split) if split else truth, attribute=group_by, pattern=group_pattern, table=groups)
+        truth = labels.grouped(reference, crowds_as_objects, group_by, group_pattern, groups)
+        truth = truth.split(split) if split else truth
         if labelling_policy:
             truth = replace(truth, policy=read_text(labelling_policy).strip())
         found = read_dataset(predictions, truth, crowds_as_objects)
@@ -68,7 +69,7 @@ def evaluate(
             from parcelscope.evaluation.page import evaluation_page
 
             inputs = (reference, predictions, against, second_labels, labelling_policy, groups)
-            labels.write_result(html, evaluation_page(study, result).encode(), inputs)
+            labels.write_result(html, evaluation_page(study, result).encode(errors="replace"), inputs)
             say(f"Report: {html}")
     (labels.echo_json if json else _echo_tables)(result)
 

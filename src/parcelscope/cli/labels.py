@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from parcelscope.cli.messages import fail, printable, say
 
+if TYPE_CHECKING:
+    from parcelscope.datasets import Dataset
+
 NOTES_SHOWN = 20
+KEPT = 400  # characters at each end of a long message
 
 MapOption = Annotated[
     list[str] | None, typer.Option("--map", metavar="THEIRS=OURS", help="Rename a predicted class. May be repeated.")
@@ -29,7 +34,22 @@ def refusing_bad_input() -> Iterator[None]:
     try:
         yield
     except ValueError as error:
-        fail(printable(str(error)))
+        message = str(error)  # it may quote a value of any length
+        fail(printable(message if len(message) < 2 * KEPT else f"{message[:KEPT]} ... {message[-KEPT:]}"))
+    except OSError as error:
+        fail(printable(f"{error.filename}: cannot be used ({error.strerror})"))
+    except MemoryError:
+        fail("there is not enough memory for this input")
+
+
+def grouped(
+    source: Path, crowds_as_objects: bool, attribute: str | None, pattern: str | None, table: Path | None
+) -> Dataset:
+    """The whole data set, so that a table of groups may name photos of any split."""
+    from parcelscope.datasets import read_dataset, regroup
+
+    dataset = read_dataset(source, crowds_as_objects=crowds_as_objects)
+    return regroup(dataset, attribute=attribute, pattern=pattern, table=table)
 
 
 def class_mapping(pairs: Sequence[str] | None) -> dict[str, str]:
@@ -50,9 +70,16 @@ def say_notes(notes: Sequence[str]) -> None:
 
 
 def echo_json(value: object) -> None:
+    """In ASCII, which can spell any file's name and cannot steer a terminal."""
     import msgspec
 
-    typer.echo(msgspec.json.encode(value))
+    typer.echo(json.dumps(msgspec.to_builtins(value), separators=(",", ":")))
+
+
+def require_suffix(path: Path | None, *suffixes: str) -> None:
+    """A result replaces an earlier one of its kind, and so must never be given the name of a label file."""
+    if path and path.suffix.lower() not in suffixes:
+        fail(f"{path}: the name of this result must end in {suffixes[0]}")
 
 
 def write_result(path: Path, content: bytes, inputs: Sequence[Path | None] = ()) -> None:

@@ -36,7 +36,7 @@ def policy(
     try:
         loaded = Policy.load(file)
     except SettingsError as error:
-        fail(str(error))
+        fail(printable(str(error)))
     for line in (*_settings(loaded), "", *_losses(loaded, p)):
         typer.echo(printable(line))
 
@@ -59,6 +59,7 @@ def _settings(policy: Policy) -> Iterator[str]:
         "Views for a release": f"at least {policy.min_views_for_release}",
         "Zone": ", ".join(map(str, background.zone)) if background.zone else "the whole photo",
         "Tiny cartons": f"under {background.tiny_share:g} of a dominant parcel's area",
+        "Miss limit": f"{policy.automation.miss_limit:g} of severe parcels released, for automation",
     }
     return (f"{name:<21}{value}" for name, value in settings.items())
 

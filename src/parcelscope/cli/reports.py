@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from parcelscope.cli.labels import refusing_bad_input
 from parcelscope.cli.messages import fail, needs_extra, printable, say
+from parcelscope.disk import read_text
 
 if TYPE_CHECKING:
     from parcelscope.photo import Photo
@@ -28,17 +30,15 @@ def check_report(
 ) -> None:
     """Exit 0 if the record supports the draft, and 1 with findings if not."""
     from parcelscope.report import checker
-    from parcelscope.report.reading import read_records, read_text
+    from parcelscope.report.reading import read_records
 
-    try:
-        (filed, *others), text = read_records(record), read_text(draft)
+    with refusing_bad_input():
+        (filed, *others), text = read_records(record), read_text(draft, checker.MAX_BYTES)
         if others:
             fail(f"{record}: holds {len(others) + 1} records, and a draft is about one")
         if "\0" in text:
             fail(f"{draft}: is not UTF-8 text; save it again with the encoding UTF-8")
         verdict = checker.check_report(filed.inspection, text, filed.decision)
-    except ValueError as error:
-        fail(str(error))
     if json:
         typer.echo(verdict.model_dump_json().encode())
     for finding in () if json else verdict.findings:
@@ -77,10 +77,8 @@ def report(
 
     if bool(out) != bool(photos):
         fail("--out and --photos go together")
-    try:
+    with refusing_bad_input():
         records, decoding = read_records(record), Decoding(temperature=temperature, seed=seed)
-    except ValueError as error:
-        fail(str(error))
     writer = Writer(language_model(llm, llm_url), decoding, timeout) if fluent or llm or llm_url else None
     for inspection, decision in records:
         if writer:
@@ -120,6 +118,7 @@ def _explain(inspection: Inspection) -> None:
 
 
 def _original(folder: Path, record: PhotoRecord) -> Photo | None:
+    from parcelscope.datasets.photos import check_size
     from parcelscope.photo import PhotoError, read_photo
 
     try:
@@ -128,4 +127,7 @@ def _original(folder: Path, record: PhotoRecord) -> Photo | None:
         fail(f"{folder / record.name}: {refusal.cause}")
     if photo and photo.sha256 != record.sha256:
         fail(f"{folder / record.name}: is not the photo that was inspected; its SHA-256 differs")
+    if photo:
+        with refusing_bad_input():
+            check_size(record.name, (record.width or 0, record.height or 0), (photo.width, photo.height))
     return photo

@@ -14,6 +14,7 @@ from parcelscope.cli.inspection import ModelOption, PolicyOption, load_inspector
 from parcelscope.cli.messages import fail, printable, say
 from parcelscope.cli.reports import language_model
 from parcelscope.cli.training import explained, follow
+from parcelscope.disk import require_empty
 
 if TYPE_CHECKING:
     from parcelscope.datasets import Dataset
@@ -43,6 +44,7 @@ def calibrate(
     group_by: labels.GroupByOption = None,
     group_pattern: labels.PatternOption = None,
     groups: labels.GroupsOption = None,
+    crowds_as_objects: labels.CrowdsOption = False,
 ) -> None:
     """Fit the probability of severe damage on confirmed outcomes. Exits with 1 if they are too few."""
     from parcelscope.decision.calibration import FILE_NAME
@@ -56,10 +58,12 @@ def calibrate(
     target = out or folder
     if target.resolve().is_relative_to(SHIPPED.resolve()) or (not out and (folder / FILE_NAME).exists()):
         fail("the shipped model and an earlier calibration are never overwritten; name a new folder with --out")
-    with explained():
-        if out and (out.resolve().is_relative_to(folder.resolve()) or (out.exists() and any(out.iterdir()))):
-            fail(f"--out must be a new or empty folder outside the model's, and {out} is not")
-        dataset = _read(source, split, "val", group_by, group_pattern, groups)
+    if out and out.resolve().is_relative_to(folder.resolve()):
+        fail(f"--out must lie outside the model's folder, and {out} does not")
+    with explained(), labels.refusing_bad_input():
+        if out:
+            require_empty(out)
+        dataset = _part(labels.grouped(source, crowds_as_objects, group_by, group_pattern, groups), split, "val")
         seen = {"training": Lineage.load(folder)}
         selection = Selection.of(dataset, seen, Truth(labels.class_mapping(names)), likeness)
         labels.say_notes([*dataset.notes, *selection.notes])
@@ -97,6 +101,7 @@ def validate(
     group_by: labels.GroupByOption = None,
     group_pattern: labels.PatternOption = None,
     groups: labels.GroupsOption = None,
+    crowds_as_objects: labels.CrowdsOption = False,
 ) -> None:
     """Prove a model, its calibration and a policy on labelled photos. Exits with 1 if they do not pass."""
     from parcelscope.evaluation.validation.lineage import Lineage
@@ -112,8 +117,8 @@ def validate(
     report, kept = out / "validation.html", out / "validation.json"
     if kept.exists() or out.is_file():
         fail(f"{out} is taken, and a validation is never overwritten; name a new folder with --out")
-    with explained():
-        dataset = _read(source, split, "test", group_by, group_pattern, groups)
+    with explained(), labels.refusing_bad_input():
+        dataset = _part(labels.grouped(source, crowds_as_objects, group_by, group_pattern, groups), split, "test")
         inspector, lineage = load_inspector(model, policy), Lineage.load(model or SHIPPED)
         seen: dict[str, Seen] = {"training": lineage}
         seen |= {"calibration": inspector.calibration} if inspector.calibration else {}
@@ -121,6 +126,7 @@ def validate(
         labels.say_notes([*dataset.notes, *selection.notes])
         staffing = Staffing(arrivals_per_hour=arrivals, reviewers=reviewers, review_seconds=review_seconds)
         reword = Writer(language_model(llm, llm_url)).rewrite if llm or llm_url else None
+        out.mkdir(parents=True, exist_ok=True)  # before the slow part
         record = Validator(inspector, lineage, staffing, stress, reword).validate(selection, follow)
     labels.write_result(report, validation_page(record).encode())
     labels.write_result(kept, record.model_dump_json(indent=1).encode())
@@ -133,13 +139,7 @@ def validate(
     raise typer.Exit(0 if record.passed else 1)
 
 
-def _read(
-    source: Path, split: str | None, usual: str, attribute: str | None, pattern: str | None, table: Path | None
-) -> Dataset:
-    """Grouped before it is cut, so that a table of groups may name photos of any split."""
-    from parcelscope.datasets import read_dataset, regroup
-
-    dataset = regroup(read_dataset(source), attribute=attribute, pattern=pattern, table=table)
+def _part(dataset: Dataset, split: str | None, usual: str) -> Dataset:
     if split is None and any(image.split == usual for image in dataset.images):
         say(f"Using the {usual} split.")
         split = usual
