@@ -32,7 +32,6 @@ from thorough import only_thorough
 ROOT = Path(__file__).parents[2]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
 EXTRAS = PROJECT["optional-dependencies"]
-PIP = [sys.executable, "-m", "pip", "--quiet"]
 PATIENCE = 1800  # seconds; only a failure takes them
 LARGEST_BASE = 600e6  # bytes, bytecode included
 PHOTO = ROOT / "src/parcelscope/samples/crushed.jpg"
@@ -75,7 +74,7 @@ class Install:
         return self.run("parcelscope", *arguments.split(), status=status)
 
     def pip(self, *arguments):
-        subprocess.run([*PIP, "--python", self.python, "install", *arguments], check=True)
+        self.run(sys.executable, "-m", "pip", "--quiet", "--python", self.python, "install", *arguments)
 
     @contextmanager
     def serving(self, *line):
@@ -230,7 +229,7 @@ def test_a_real_install_of_the_wheel_works_and_is_small(wheel, tmp_path, sized):
 @pytest.mark.parametrize("versions", ["newest", "oldest"])
 def test_a_real_install_from_git_works_at_either_end_of_the_bounds(tmp_path, versions, sized):
     only_thorough(sized)
-    oldest = [text.partition(",")[0].replace(">=", "==") for text in PROJECT["dependencies"] if versions == "oldest"]
+    oldest = [re.sub(">=([^,]+).*", r"==\1.*", text) for text in PROJECT["dependencies"] if versions == "oldest"]
     (install := empty(tmp_path)).pip("--no-compile", f"git+{ROOT.as_uri()}", *oldest)
     install.try_the_base()
 
