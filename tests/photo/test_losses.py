@@ -69,6 +69,19 @@ def test_a_quirk_changes_no_pixel_and_hides_no_loss(quirk, data):
             read_photo(quirk(LOSSES[loss](data, len(data) // 2)))
 
 
+@pytest.mark.parametrize("subsampling", ["4:4:4", "4:2:0"])
+@pytest.mark.parametrize("tint", [(40, 40, 40), (-30, -30, -30), (255, 255, 200)])
+@pytest.mark.parametrize("scale", [1, 2, 4])
+def test_a_tint_from_one_block_on_is_refused_and_a_plain_bar_is_not(subsampling, tint, scale):
+    unit, top, left = 8 if subsampling == "4:4:4" else 16, 160 * scale, 96 * scale
+    barred = np.asarray(SAMPLE.resize((320 * scale, 240 * scale)), int)
+    barred[top + unit :] += tint
+    read_photo(encoded(Image.fromarray(barred.clip(0, 255).astype(np.uint8)), "JPEG", subsampling=subsampling))
+    barred[top : top + unit, left:] += tint
+    with pytest.raises(PhotoError, match="seam"):
+        read_photo(encoded(Image.fromarray(barred.clip(0, 255).astype(np.uint8)), "JPEG", subsampling=subsampling))
+
+
 @pytest.mark.parametrize("subsampling", ["4:4:4", "4:2:2", "4:2:0"])
 @pytest.mark.parametrize("reduction", [1, 2, 4, 8])
 def test_the_strict_decoder_gives_pillows_pixels(subsampling, reduction):
@@ -101,7 +114,7 @@ def test_a_png_with_a_wrong_checksum_is_refused():
 def test_a_loss_is_still_found_once_another_program_has_painted_it_grey():
     painted = Image.open(io.BytesIO(LOSSES["early end"](PLAIN, len(PLAIN) // 2)))
     for source in (painted, np.asarray(painted), encoded(painted.rotate(90, expand=True)), encoded(painted, "JPEG")):
-        with pytest.raises(PhotoError, match="blank"):
+        with pytest.raises(PhotoError, match=r"blank|seam"):
             read_photo(source)
 
 

@@ -10,7 +10,7 @@ from pi_heif.as_plugin import register_heif_opener
 from PIL import Image, UnidentifiedImageError
 
 from parcelscope.geometry.frames import MAX_PIXELS, TOO_MANY_PIXELS
-from parcelscope.photo import jpeg, losses
+from parcelscope.photo import jpeg, losses, seams
 
 Pixels = NDArray[np.uint8]  # (height, width, 3), RGB
 
@@ -60,7 +60,10 @@ def open_image(data: bytes) -> Image.Image:
 
 def decode_jpeg(data: bytes, reduction: int) -> Pixels:
     """Decode at 1/1, 1/2, 1/4 or 1/8 scale."""
-    return losses.whole(jpeg.decode(data, open_image(data).size, reduction), "JPEG")
+    pixels = jpeg.decode(data, open_image(data).size, reduction)
+    if seams.has_seam(pixels, block=8 // reduction):
+        raise ValueError("its colours break at a seam")
+    return losses.whole(pixels, "JPEG")
 
 
 def reduce(rgb: Image.Image, format: str | None, reduction: int) -> Pixels:
