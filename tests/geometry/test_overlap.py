@@ -98,3 +98,8 @@ def test_mask_scores(reference, prediction, counts, iou, accuracy):
 def test_bad_masks_are_refused(prediction, cause):
     with pytest.raises(ValueError, match=cause):
         mask_scores(grid(REFERENCE), prediction)
+
+
+def test_a_box_whose_area_would_overflow_is_refused():
+    with pytest.raises(ValueError, match="too large"):
+        box_iou((0, 0, 1e200, 1e200), (0, 0, 1, 1))

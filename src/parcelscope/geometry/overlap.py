@@ -98,6 +98,8 @@ def _coordinates(boxes: OneBox | ManyBoxes) -> NDArray[np.float64]:
     flat = (corners[..., 2:] <= corners[..., :2]).any(axis=-1)
     if flat.any():
         raise ValueError(f"box {corners[flat][0].tolist()} has no area; the order is x_min, y_min, x_max, y_max")
+    if (np.abs(corners) > 1e150).any():  # the area would overflow
+        raise ValueError("a box is too large to measure")
     return corners
 
 
