@@ -3,7 +3,7 @@ import json
 from pathlib import Path
 
 import numpy as np
-import onnx
+import props
 import pytest
 from fakes import IDENTITY, picture, sighting
 from labelled import coco, scene, write
@@ -28,18 +28,7 @@ def _scratch(tmp_path, monkeypatch):
 
 
 def yolo(output=ROWS.T, **metadata):
-    """An export that gives `output`, whatever it is shown."""
-    value = onnx.numpy_helper.from_array(np.asarray([output], np.float32))
-    graph = onnx.helper.make_graph(
-        [onnx.helper.make_node("Constant", [], ["output0"], value=value)],
-        "yolo",
-        [onnx.helper.make_tensor_value_info("images", onnx.TensorProto.FLOAT, [1, 3, 100, 100])],
-        [onnx.helper.make_tensor_value_info("output0", onnx.TensorProto.FLOAT, value.dims)],
-    )
-    model = onnx.helper.make_model(graph, ir_version=9, opset_imports=[onnx.helper.make_opsetid("", 17)])
-    onnx.helper.set_model_props(model, {"names": "{0: 'box', 1: 'bag'}", **metadata})
-    onnx.save(model, "yolo.onnx")
-    return "yolo.onnx"
+    return props.yolo("yolo.onnx", output, ["box", "bag"], **metadata)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,90 @@
+"""Every command in the README and the docs, taken from the pages themselves."""
+
+import re
+from dataclasses import replace
+
+import pytest
+import sites
+from dock import Dock
+from fakes import ByColour
+from manual import ROOT, Reader
+
+from parcelscope.pipeline import Inspector
+from parcelscope.station.core import Location, Station
+from parcelscope.training import gathering
+
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
+MENTION = re.compile(r"`((?:parcelscope|make|pip|pytest|python|ray) [^`]+)`")
+NOT_COMMANDS = ("json", "text", "toml")
+REVIEWED = 40
+
+
+@pytest.fixture(scope="module")
+def station(tmp_path_factory):
+    location = Location(folder := tmp_path_factory.mktemp("station"))
+    with Station(location) as station, (dock := Dock(station, location)).client:
+        dock.set_policy("required_inspection.sample_rate = 1")
+        for number in range(REVIEWED):
+            finding = {"condition": "severe" if number % 2 else "intact"}
+            case = dock.scan(sites.photo(number, stained=number % 2))
+            dock.decide(case, "hold", reason="Seen.", finding=finding).raise_for_status()
+    return folder
+
+
+@pytest.fixture
+def reader(request, station, tmp_path, monkeypatch, sized):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(Inspector, "load", sites.load_stand_in)
+    monkeypatch.setattr(ByColour, "examine", lambda self, photo, boxes: self.perceive(photo), raising=False)
+
+    # `gather` fetches a toy list from files.
+    (picture := tmp_path / "source.png").write_bytes(content := sites.photo(0))
+    source = gathering.Source("", "", "", picture.as_uri(), "CC0", gathering.blob_hash(content))
+    toys = [replace(source, file=f"{folder}/a.png") for folder in ("textures", "no-parcel/scenes")]
+    monkeypatch.setattr(gathering, "read_sources", lambda: toys)
+    return Reader(request, station, thorough=sized(False, True))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_command_works(page, reader):
+    text = page.read_text(encoding="utf-8")
+    for language, code in BLOCK.findall(text):
+        assert language in ("sh", "python", *NOT_COMMANDS), f"is this to be run?\n{code}"
+        if language == "python":
+            reader.python(code)
+        for line in code.replace("\\\n", " ").splitlines() if language == "sh" else ():
+            print("$", line)
+            reader.shell(line.strip())
+    for line in MENTION.findall(BLOCK.sub("", text)):
+        print("$", line)
+        reader.mention(line)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "parcelscope inspect photo.jpg --jsn",
+        "parcelscope inspect gone.jpg",
+        "parcelscope train export --output model",
+        "parcelscope policy | cat",
+        'pip install ".[gpu]"',
+        "make everything",
+        "cp a b",
+    ],
+)
+def test_a_wrong_or_unknown_command_fails(line, reader):
+    with pytest.raises(Exception):  # noqa: B017, PT011
+        reader.shell(line)
+
+
+def test_every_link_leads_somewhere():
+    for page in PAGES:
+        for target, _, anchor in (
+            link.partition("#") for link in re.findall(r"\]\(([^):]+)\)", page.read_text(encoding="utf-8"))
+        ):
+            assert (path := page.parent / target if target else page).exists(), f"{page.name}: {target}"
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.MULTILINE)
+                slugs = [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+                assert anchor in slugs, f"{page.name}: {target}#{anchor}"
