@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e
 
-.PHONY: demo serve test lint format
+.PHONY: demo serve test thorough lint format
 
 demo: .venv/.base
 	$(BIN)/parcelscope demo
@@ -12,6 +12,9 @@ serve: .venv/.base
 
 test: lint
 	$(BIN)/pytest
+
+thorough: .venv/.dev
+	$(BIN)/pytest --thorough
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

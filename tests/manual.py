@@ -112,9 +112,7 @@ class Reader:
     def _ours(self, word):
         """Every address becomes one of the test's own, and every placeholder what was last printed."""
         word = re.sub(r"\b(ID|HASH)\b", lambda found: self._noted.get(found[0], found[0]), word)
-        word = re.sub(
-            r"postgresql://.*", lambda _: self._cleanup.enter_context(postgres.running()).new_database(), word
-        )
+        word = re.sub(r"postgresql://.*", lambda _: self._database, word)
         if bucket := re.search(r"s3://([^/]+)", word):
             self._request.getfixturevalue("s3").makedirs(bucket[1], exist_ok=True)
         else:
@@ -181,11 +179,9 @@ class Reader:
         subprocess.run(["make", "--dry-run", *words], cwd=ROOT, check=True, capture_output=True)
 
     def _run_pip(self, verb, target):
-        extras = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"][
-            "optional-dependencies"
-        ]
+        project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
         assert (verb, target[0]) == ("install", ".")
-        assert set(re.findall(r"\w+", target)) <= extras.keys()
+        assert set(re.findall(r"\w+", target)) <= project["optional-dependencies"].keys()
 
     def _run_pytest(self, *words):
         for path in self._request.config._parser.parse(words).file_or_dir:
@@ -205,6 +201,10 @@ class Reader:
             pytest.raises(ParsedError),
         ):
             runpy.run_path(str(ROOT / script), run_name="__main__")
+
+    @cached_property
+    def _database(self):
+        return self._cleanup.enter_context(postgres.running()).new_database()
 
     @cached_property
     def _home(self):
@@ -247,7 +247,7 @@ class Reader:
 
 
 def _stop(process):
-    process.terminate()
+    process.send_signal(signal.SIGINT)
     with suppress(subprocess.TimeoutExpired):
         process.wait(60)
     with suppress(ProcessLookupError):

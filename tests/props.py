@@ -48,9 +48,9 @@ def _labelled(folder, count=PHOTOS, label="parcel"):
     write(folder / "labels.json", labels)
 
 
-def _parts(folder):
-    _labelled(whole := Path("whole"), 40)
-    assert run("dataset", "split", whole, "--out", folder, "--val", 0.4, "--test", 0.4).exit_code == 0
+def _parts(folder, count=40, held_out=0.4):
+    _labelled(whole := Path(f"whole-{folder}"), count)
+    assert run("dataset", "split", whole, "--out", folder, "--val", held_out, "--test", held_out).exit_code == 0
 
 
 def _predictions(path):
@@ -80,7 +80,7 @@ PROPS = {
     **dict.fromkeys(["found.json", "detr.json"], _predictions),
     **dict.fromkeys(["site.pem", "site.key"], _certificate),
     **dict.fromkeys(["labels", "labels/images"], lambda _: _labelled(Path("labels"), label="box")),
-    "export": _labelled,
+    "export": lambda path: _parts(path, PHOTOS, held_out=0.2),
     "parts": _parts,
     "records": _records,
     "draft.txt": _draft,

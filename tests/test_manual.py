@@ -29,6 +29,7 @@ def station(tmp_path_factory):
             finding = {"condition": "severe" if number % 2 else "intact"}
             case = dock.scan(sites.photo(number, stained=number % 2))
             dock.decide(case, "hold", reason="Seen.", finding=finding).raise_for_status()
+        dock.set_policy("required_inspection.sample_rate = 0")
     return folder
 
 
@@ -83,7 +84,8 @@ def test_every_link_leads_somewhere():
         for target, _, anchor in (
             link.partition("#") for link in re.findall(r"\]\(([^):]+)\)", page.read_text(encoding="utf-8"))
         ):
-            assert (path := page.parent / target if target else page).exists(), f"{page.name}: {target}"
+            path = page.parent / target if target else page
+            assert path.exists(), f"{page.name}: {target}"
             if anchor:
                 headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.MULTILINE)
                 slugs = [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]

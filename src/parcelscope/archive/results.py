@@ -14,7 +14,7 @@ from parcelscope import __version__
 from parcelscope.archive.formats import FORMATS, FormatName
 from parcelscope.archive.places import ArchiveError, Place
 from parcelscope.pipeline import Inspector
-from parcelscope.record import Frozen, Inspection
+from parcelscope.record import Frozen, Inspection, SchemaVersion
 
 MANIFEST = "_run.json"  # readers of a Parquet folder pass over names that start with an underscore or a dot
 PART_RECORDS, PART_SECONDS = 2_000, 60  # the most that a killed run has to do again
@@ -23,6 +23,7 @@ PART_RECORDS, PART_SECONDS = 2_000, 60  # the most that a killed run has to do a
 class Manifest(Frozen):
     """What must be the same on every worker, and when a run resumes."""
 
+    schema_version: SchemaVersion = 1
     photos: str
     format: FormatName
     parcelscope: str

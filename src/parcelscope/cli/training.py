@@ -74,10 +74,8 @@ def bundle(
 ) -> None:
     """Write a model folder that needs no network."""
     from parcelscope.perception.files import SHIPPED, ModelFolder
-    from parcelscope.training.resuming import require_empty
 
     with explained():
-        require_empty(out)
         ModelFolder.read(model or SHIPPED).copy(out, with_backbone=True)
     say(f"Use it with: --model {out}")
 

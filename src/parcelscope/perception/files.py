@@ -12,6 +12,7 @@ from typing import Self
 from platformdirs import user_cache_path
 from pydantic import ValidationError
 
+from parcelscope.disk import require_empty
 from parcelscope.perception.thresholds import Thresholds
 
 SHIPPED = Path(__file__).parent / "shipped"
@@ -63,6 +64,7 @@ class ModelFolder:
 
     def copy(self, out: Path, *, with_backbone: bool = False) -> None:
         """Copy the folder's files to `out`, which must be new or empty. It is no model until it has them all."""
+        require_empty(out)
         sources = {path.name: path for path in self.path.iterdir() if path.is_file()}
         if with_backbone:
             sources[BACKBONE] = backbone(self.path)

@@ -4,10 +4,7 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
-
-def require_empty(folder: Path, *allowed: Path) -> None:
-    if folder.exists() and set(folder.iterdir()).difference(allowed):
-        raise ValueError(f"{folder} is not empty; choose another folder")
+from parcelscope.disk import require_empty as require_empty
 
 
 def claim(folder: Path, settings: Mapping[str, object]) -> None:

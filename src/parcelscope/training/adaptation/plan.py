@@ -11,13 +11,14 @@ from pathlib import Path
 from safetensors.torch import load_file
 
 from parcelscope.datasets import read_dataset
+from parcelscope.disk import require_empty
 from parcelscope.evaluation.validation.lineage import Lineage
 from parcelscope.perception import Model, files
 from parcelscope.training import examples, looks, losses
 from parcelscope.training.export import Heads
 from parcelscope.training.hardware import DEVICE
 from parcelscope.training.recipe import Follow
-from parcelscope.training.resuming import claim, require_empty
+from parcelscope.training.resuming import claim
 from parcelscope.training.synthesis.dataset import synthesise
 
 from . import remembering
@@ -60,7 +61,6 @@ class Plan:
         ]
         record = _record(parent.version, earlier, site, figures)
         record.save(child.folder)
-        require_empty(out)  # minutes have passed
         files.ModelFolder.read(child.folder).copy(out)
         return record
 
