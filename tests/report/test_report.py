@@ -11,7 +11,7 @@ from parcelscope.report.overlay import DAMAGE, SUBJECT, annotate, label_map
 from parcelscope.report.pages import Index, IndexEntry, index_page, report_page
 from parcelscope.report.wording import percent
 
-MARKUP = '<script>alert("x")</script>'
+MARKUP = '<script>alert("x")</script>\x1b\u202e'
 
 
 def test_the_template_words_findings_as_predictions():
@@ -42,6 +42,13 @@ def test_the_overlay_outlines_the_parcel_and_hatches_only_its_damage():
     assert len(np.unique(pixels[150:200, 150:300].reshape(-1, 3), axis=0)) == 2
     assert (pixels[300:400, 400:550] == 128).all()
     assert (photo.view(photo.box, 200, 100).pixels == 128).all()
+
+
+def test_no_label_hides_damage():
+    parcels = [sighting(0.9, (x, 40, x + 12, 52), kinds=["crush", "wet", "tear"]) for x in (60, 74)]
+    pixels = np.asarray(annotate(read_photo(blank()), scan(parcels).photos[0]))
+    for x in (60, 74):
+        assert (pixels[205:225, 5 * x + 5 : 5 * x + 25] == 128).all(axis=2).mean() > 0.6  # bare between the hatching
 
 
 def test_hundreds_of_masks_are_drawn_without_a_frame_for_any():
@@ -75,7 +82,8 @@ def test_users_text_stays_text():
         "".join(index_page(Index([IndexEntry.of(inspection, "a", "a.jpg")]))),
     ):
         assert "<script" not in page
-        assert "&lt;script&gt;" in page
+        assert "&lt;/script&gt;[U+001B][U+202E]" in page
+        assert "\u202e" not in page
 
 
 def test_the_index_puts_the_worst_first():

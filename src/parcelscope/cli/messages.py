@@ -1,5 +1,6 @@
 """What every command says on standard error."""
 
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NoReturn
@@ -9,7 +10,11 @@ import typer
 
 def printable(text: str) -> str:
     """`text` with control characters spelt out, so that a file name cannot steer the terminal or forge a line."""
-    return "".join(letter if letter.isprintable() else letter.encode("unicode_escape").decode() for letter in text)
+    return "".join(letter if _harmless(letter) else letter.encode("unicode_escape").decode() for letter in text)
+
+
+def _harmless(letter: str) -> bool:
+    return letter.isprintable() or unicodedata.category(letter) == "Zs"  # macOS puts a narrow space in file names
 
 
 def say(message: str) -> None:

@@ -4,7 +4,7 @@ import typer
 
 from parcelscope.cli.messages import printable
 from parcelscope.record import Inspection
-from parcelscope.report.wording import damage_summary, percent
+from parcelscope.report.wording import percent, summary
 
 COLOURS = {"release": "green", "review": "yellow", "hold": "red"}
 NAME_WIDTH = (5, 40)  # a longer name pushes its own row along, and is never cut
@@ -20,19 +20,13 @@ def heading(name_width: int) -> str:
 
 def row(inspection: Inspection, name_width: int) -> str:
     photos, p_severe, advice = inspection.photos, inspection.assessment.p_severe, inspection.recommendation
-    damage = damage_summary(inspection)
-    findings = [f"Predicted: {damage}."] if damage else []
-    if p_severe is None:
-        findings.append(advice.reasons[0])
-    elif len(advice.reasons) > 1 and advice.action != "release" and not damage:
-        findings.append(advice.reasons[-1])
     return _line(
         name_width,
         title(photos[0].name, len(photos)),
         str(max(len(photo.subjects) for photo in photos)),
         "none" if p_severe is None else percent(p_severe),
         typer.style(f"{advice.action:<11}", fg=COLOURS[advice.action], bold=True),
-        printable(" ".join(findings)) or "No damage marked.",
+        printable(summary(inspection)),
     )
 
 

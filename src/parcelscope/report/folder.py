@@ -29,7 +29,7 @@ class ResultsFolder:
         self, inspection: Inspection, photos: Sequence[Photo | PhotoError | None], decision: Decision | None = None
     ) -> IndexEntry:
         """Write the record, the report and each readable photo's pictures."""
-        stem = re.sub(r"[^\w-]+", "_", PurePath(inspection.photos[0].name).stem)[:60] or "photo"
+        stem = re.sub(r"[^\w-]+", "_", PurePath(inspection.photos[0].name).stem).lstrip("-")[:60] or "photo"
         folder = self._claim(stem, "", Path.mkdir)
         (folder / RECORD).write_text(record_json(inspection, decision, indent=2) + "\n", encoding="utf-8")
         pictures: dict[str, bytes | None] = {}

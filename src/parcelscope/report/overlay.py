@@ -1,6 +1,7 @@
 """Pictures of a photo's record: an annotated copy for people, and a label map for programs."""
 
 import io
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import cv2
@@ -45,15 +46,25 @@ def annotate(photo: Photo, record: PhotoRecord) -> Image.Image:
 
     picture = Image.fromarray(view.pixels)
     font = ImageFont.load_default(max(picture.size) // (50 if len(record.parcels) <= 8 else 85))
-    taken: list[Box] = []
-    for _, box, style, caption in shapes:
-        taken.append(_label(picture, caption, view.transform.apply_box(box), style, font, taken))
+    boxes = [view.transform.apply_box(box) for _, box, _, _ in shapes]
+    taken = np.zeros(view.pixels.shape[:2], np.uint8)
+    for box in boxes[len(record.parcels) :]:  # a label must not hide the damage that it names
+        _within(taken, box)[:] = 1
+    for box, (_, _, style, caption) in zip(boxes, shapes, strict=True):
+        _label(picture, caption, box, style, font, taken)
     return picture
 
 
 def unmarked(photo: Photo) -> Image.Image:
     """The upright photo at the size of `annotate`'s, with nothing drawn on it."""
     return Image.fromarray(_whole(photo).pixels)
+
+
+def fitted(photo: Photo, at_most: int, at_least: int = 1) -> View:
+    """The whole photo, with its long side brought within these bounds."""
+    long_side = max(photo.width, photo.height)
+    scale = min(max(long_side, at_least), at_most) / long_side
+    return photo.view(photo.box, max(round(photo.width * scale), 1), max(round(photo.height * scale), 1))
 
 
 def as_jpeg(picture: Image.Image) -> bytes:
@@ -75,9 +86,7 @@ def label_map(photo: Photo, record: PhotoRecord) -> Image.Image:
 
 
 def _whole(photo: Photo) -> View:
-    long_side = max(photo.width, photo.height)
-    scale = np.clip(long_side, *LONG_SIDE) / long_side
-    return photo.view(photo.box, max(round(photo.width * scale), 1), max(round(photo.height * scale), 1))
+    return fitted(photo, LONG_SIDE[1], at_least=LONG_SIDE[0])
 
 
 def _caption(number: int, parcel: ParcelRecord) -> str:
@@ -109,16 +118,36 @@ def _label(
     shape: Box,
     style: Style,
     font: ImageFont.FreeTypeFont | ImageFont.ImageFont,
-    taken: list[Box],
-) -> Box:
-    """Write `caption` above `shape`, or as little lower as keeps it clear of `taken`, and return its place."""
+    taken: NDArray[np.uint8],
+) -> None:
+    """Write `caption` beside `shape`, as near as keeps it clear of `taken`, and mark its place there."""
     line = font.getbbox("Pg")[3]
     width, height = font.getlength(caption) + line, line * 1.4
-    x = max(min((shape.x_min + shape.x_max - width) / 2, picture.width - width), 0)
-    tops = (max(min(shape.y_min + row * (height + 2), picture.height - height), 0) for row in range(-1, 3))
-    places = [Box(x, y, x + width, y + height) for y in tops]
-    place = next((place for place in places if not any(place & other for other in taken)), places[0])
-    draw = ImageDraw.Draw(picture)
+    places = list(_places(shape, width, height, picture.size))
+    place = min(places, key=lambda place: int(_within(taken, place).sum()))
+    _within(taken, place)[:] = 4  # covering another label is worse than covering a corner of damage
+    draw, centre = ImageDraw.Draw(picture), place.corners.mean(axis=0)
+    if place != places[0]:
+        nearest = np.clip(centre, (shape.x_min, shape.y_min), (shape.x_max, shape.y_max))
+        draw.line([*centre, *nearest], fill=style.colour, width=2)
     draw.rounded_rectangle(list(place), radius=height / 4, fill=style.colour, outline=INK)
-    draw.text((x + width / 2, place.y_min + height / 2), caption, fill=INK, font=font, anchor="mm")
-    return place
+    draw.text(tuple(centre), caption, fill=INK, font=font, anchor="mm")
+
+
+def _places(shape: Box, width: float, height: float, frame: tuple[int, int]) -> Iterator[Box]:
+    """Above, below, left and right of `shape`, and again further out, each moved inside the frame."""
+    x, y = (shape.x_min + shape.x_max - width) / 2, (shape.y_min + shape.y_max - height) / 2
+    for gap in (3 + ring * height for ring in range(3)):
+        for left, top in (
+            (x, shape.y_min - height - gap),
+            (x, shape.y_max + gap),
+            (shape.x_min - width - gap, y),
+            (shape.x_max + gap, y),
+        ):
+            left, top = max(min(left, frame[0] - width), 0), max(min(top, frame[1] - height), 0)
+            yield Box(left, top, left + width, top + height)
+
+
+def _within(pixels: NDArray[np.uint8], box: Box) -> NDArray[np.uint8]:
+    left, top, right, bottom = (max(round(side), 0) for side in box)
+    return pixels[top:bottom, left:right]

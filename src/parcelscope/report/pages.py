@@ -39,12 +39,8 @@ class IndexEntry:
 
     @classmethod
     def of(cls, inspection: Inspection, folder: str, picture: str | None) -> Self:
-        p_severe, recommendation = inspection.assessment.p_severe, inspection.recommendation
-        damage = wording.damage_summary(inspection)
-        summary = f"Predicted damage: {damage}." if damage else "No damage marked."
-        if p_severe is None:
-            summary = recommendation.reasons[0]
-        return cls(folder, picture, inspection.photos[0].name, recommendation.action, p_severe, summary)
+        action, p_severe = inspection.recommendation.action, inspection.assessment.p_severe
+        return cls(folder, picture, inspection.photos[0].name, action, p_severe, wording.summary(inspection))
 
     @property
     def urgency(self) -> tuple[int, float]:
@@ -74,9 +70,10 @@ def report_page(inspection: Inspection, pictures: Sequence[bytes | None], notice
     """A self-contained report. `pictures` has each photo's annotated JPEG, or None for a refused one."""
     embedded = [picture and b64encode(picture).decode() for picture in pictures]
     views = list(zip(Facts.of(inspection).photos, embedded, strict=True))
-    return _PAGES.get_template("report.html").render(inspection=inspection, views=views, notice=notice)
+    return wording.visible(_PAGES.get_template("report.html").render(inspection=inspection, views=views, notice=notice))
 
 
 def index_page(index: Index, notice: str | None = None) -> Iterator[str]:
     """A list of inspections, the worst first, in pieces to write as they come."""
-    return _PAGES.get_template("index.html").generate(entries=index.worst(), totals=index.totals, notice=notice)
+    pieces = _PAGES.get_template("index.html").generate(entries=index.worst(), totals=index.totals, notice=notice)
+    return map(wording.visible, pieces)

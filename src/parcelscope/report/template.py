@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from parcelscope.record import Assessment, Decision, Findings, Generation, Report, Sentence
 from parcelscope.report.facts import Facts, ParcelFacts, PhotoFacts
-from parcelscope.report.wording import count, percent, quoted
+from parcelscope.report.wording import count, in_quotes, percent, quoted
 
 
 class Line(NamedTuple):
@@ -56,7 +56,7 @@ def assemble(paragraphs: Iterable[Iterable[Line]], generation: Generation | None
 
 
 def _photo(photo: PhotoFacts, *, name_is_shared: bool) -> Iterator[Line]:
-    name = f"{photo.number} (“{' '.join(photo.record.name.split())}”)" if name_is_shared else quoted(photo.record.name)
+    name = f"{photo.number} ({in_quotes(photo.record.name)})" if name_is_shared else quoted(photo.record.name)
     if photo.record.refused:
         yield Line(f"Photo {name} could not be read.", (photo.id, f"{photo.id}.refused"))
         return

@@ -1,9 +1,11 @@
-"""How figures are written, the same in the text, the pages and the terminal."""
+"""How figures and names are written, the same in the text, the pages and the terminal."""
 
 import re
 from collections import Counter
 
 from parcelscope.record import Findings
+
+_UNSEEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def percent(share: float) -> str:
@@ -19,11 +21,26 @@ def count(number: int, noun: str) -> str:
 
 def quoted(name: str) -> str:
     """A user's name for something, in quotation marks if it could be read as part of the sentence around it."""
-    return name if re.fullmatch(r"[\w/-]+(\.\w+)*", name) else f"“{' '.join(name.split())}”"
+    return name if re.fullmatch(r"[\w/-]+(\.\w+)*", name) else in_quotes(name)
 
 
-def damage_summary(findings: Findings) -> str:
-    """The kinds marked on the subjects, such as "crush x2, wet"; empty if there are none."""
-    subjects = [parcel for photo in findings.photos for parcel in photo.subjects]
+def in_quotes(name: str) -> str:
+    return f"“{' '.join(name.split())}”"
+
+
+def visible(text: str) -> str:
+    """With control characters spelt out, and those that reverse the text after them and so can disguise a name."""
+    return _UNSEEN.sub(lambda found: f"[U+{ord(found[0]):04X}]", text)
+
+
+def summary(findings: Findings) -> str:
+    """A line for a list: the kinds marked on the subjects, and a reason where those do not explain the action."""
+    advice, subjects = findings.recommendation, [parcel for photo in findings.photos for parcel in photo.subjects]
     kinds = Counter(region.kind for parcel in subjects for region in parcel.damage)
-    return ", ".join(kind if number == 1 else f"{kind} x{number}" for kind, number in kinds.most_common())
+    damage = ", ".join(kind if number == 1 else f"{kind} x{number}" for kind, number in kinds.most_common())
+    parts = [f"Predicted: {damage}."] if damage else []
+    if findings.assessment.p_severe is None:
+        parts.append(advice.reasons[0])
+    elif len(advice.reasons) > 1 and advice.action != "release" and not damage:
+        parts.append(advice.reasons[-1])
+    return " ".join(parts) or "No damage marked."
