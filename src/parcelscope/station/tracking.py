@@ -1,6 +1,7 @@
 """Tracking numbers: typed, scanned, or read from a photo's barcodes."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable
 from itertools import cycle
 from typing import Literal
@@ -10,10 +11,10 @@ from stdnum import ean
 
 from parcelscope.photo import Photo
 from parcelscope.record import Frozen
+from parcelscope.station.barcodes import looks
 from parcelscope.station.errors import StationError
 
 MAX_LENGTH = 200
-LONG_SIDES = (2048, 4096)  # most labels are read at the first, in a quarter of the time
 
 
 class Tracking(Frozen):
@@ -46,10 +47,9 @@ SCHEMES: dict[str, tuple[str, Callable[[str], str]]] = {
 
 
 def parse_tracking(raw: str, source: Literal["given", "barcode"] = "given") -> Tracking | None:
-    """None for blank text. Spaces, hyphens, letter case and a scanner's prefix make no difference to the number."""
-    if len(raw) > MAX_LENGTH:
+    """None for blank text."""
+    if len(raw) > MAX_LENGTH or len(plain := _plain(raw)) > MAX_LENGTH:
         raise StationError(f"A tracking number has at most {MAX_LENGTH} characters.")
-    plain = re.sub(r"^\][A-Za-z][0-9]|[\s()\-\x00-\x1f]", "", raw).upper()
     for scheme, (pattern, check_digit) in SCHEMES.items():
         if match := re.fullmatch(pattern, plain):
             valid = check_digit(match[2]) == match[3]
@@ -57,6 +57,13 @@ def parse_tracking(raw: str, source: Literal["given", "barcode"] = "given") -> T
                 number=match[1], raw=raw, source=source, scheme=scheme, check_digit="valid" if valid else "wrong"
             )
     return Tracking(number=plain, raw=raw, source=source, scheme=None, check_digit=None) if plain else None
+
+
+def _plain(raw: str) -> str:
+    """Without all that typing, pasting or a scanner adds: one number written two ways must meet its earlier hold."""
+    signs = (sign for sign in unicodedata.normalize("NFKC", raw) if sign not in "()\N{MINUS SIGN}")
+    seen = "".join(sign for sign in signs if not unicodedata.category(sign).startswith(("Cc", "Cf", "Z", "Pd")))
+    return re.sub(r"^\][A-Z][0-9]", "", seen.upper())  # a scanner's name for the kind of barcode
 
 
 def read_tracking(photos: Iterable[Photo]) -> tuple[Tracking | None, tuple[str, ...]]:
@@ -68,11 +75,9 @@ def read_tracking(photos: Iterable[Photo]) -> tuple[Tracking | None, tuple[str, 
 
 
 def _barcodes(photo: Photo) -> list[zxingcpp.Barcode]:
-    long_side = max(photo.width, photo.height)
     found: list[zxingcpp.Barcode] = []
-    for scale in sorted({min(side / long_side, 1) for side in LONG_SIDES}):
-        view = photo.view(photo.box, max(round(photo.width * scale), 1), max(round(photo.height * scale), 1))
-        found += zxingcpp.read_barcodes(view.pixels)
+    for look in looks(photo):
+        found += look
         if any(map(_as_tracking, found)):
             break
     return found
@@ -80,9 +85,12 @@ def _barcodes(photo: Photo) -> list[zxingcpp.Barcode]:
 
 def _as_tracking(barcode: zxingcpp.Barcode) -> Tracking | None:
     """Not product codes (EAN and UPC), which many parcels share, nor routing codes and web addresses."""
-    if len(barcode.text) > MAX_LENGTH or barcode.symbology_identifier.startswith("]E"):
+    if barcode.symbology_identifier.startswith("]E"):
         return None
-    tracking = parse_tracking(barcode.text, "barcode")
+    try:
+        tracking = parse_tracking(barcode.text, "barcode")
+    except StationError:  # too long
+        return None
     if tracking and (tracking.scheme or re.fullmatch(r"(?!420)[0-9A-Z]{10,}", tracking.number)):
         return tracking
     return None
