@@ -1,39 +1,133 @@
+"""Who may call what, and how a log-in begins and ends."""
+
 import re
 from datetime import timedelta
 
 import pytest
 from dock import DAMAGED
+from fastapi.routing import iter_route_contexts
 
-from parcelscope.station import credentials, passwords
+from parcelscope.station import accounts, credentials, passwords
 from parcelscope.station.accounts import ROLES
-from parcelscope.station.store import now
-from parcelscope.station.web.app import ROUTERS
+from parcelscope.station.certificate import fingerprint, own_certificate
+from parcelscope.station.store import now, trail
 
 PASSWORD = "correct horse battery"
-OPEN = {"GET /login", "GET /welcome", "GET /health", "POST /api/session", "POST /api/password"}
-FOR_OPERATORS = (
-    r"GET /(|capture.*|metrics|(api/)?inspections/x|.*/(picture|overlay))|POST /api/inspections|DELETE /api/session"
-)
-FOR_REVIEWERS = (
-    r"GET /(queue.*|releases|holds|search|(api/)?dashboard|api/inspections.*)|POST /api/(releases|.*/decisions)"
-)
+
+# Every route, under the lowest role that may use it. A new route fails the tests until it is listed.
+ALLOWED = {
+    None: """
+        GET /login, GET /welcome, GET /static, GET /health, GET /openapi.json,
+        POST /api/session, POST /api/link, POST /api/password
+    """,
+    "operator": """
+        GET /, GET /capture, GET /capture/{id}, GET /inspections/{id}, GET /metrics, DELETE /api/session,
+        POST /api/inspections, GET /api/inspections/{id},
+        GET /api/inspections/{id}/photos/{index}/picture, GET /api/inspections/{id}/photos/{index}/overlay
+    """,
+    "reviewer": """
+        GET /queue, GET /queue/next, GET /releases, GET /holds, GET /search, GET /dashboard,
+        GET /api/inspections, GET /api/inspections.csv, GET /api/dashboard,
+        GET /api/inspections/{id}/photos/{index}/original, GET /api/inspections/{id}/evidence.zip,
+        POST /api/inspections/{id}/decisions, POST /api/releases
+    """,
+    "admin": """
+        GET /settings, GET /automation, GET /api/audit, GET /api/policy, PUT /api/policy,
+        GET /api/users, POST /api/users, PATCH /api/users/{name}, POST /api/users/{name}/links,
+        POST /api/users/{name}/tokens, GET /api/tokens, DELETE /api/tokens/{id},
+        GET /api/webhooks, POST /api/webhooks, DELETE /api/webhooks/{id},
+        PUT /api/retention, POST /api/inspections/{id}/erasure,
+        GET /api/models, POST /api/models/{id}/activation, POST /api/models/rollback, POST /api/validations,
+        GET /api/automation, PUT /api/automation, DELETE /api/automation
+    """,
+}
+LOWEST = {route.strip(): role for role, routes in ALLOWED.items() for route in routes.split(",")}
+GUARDED = {route: role for route, role in LOWEST.items() if role}
 
 
-def test_every_route_with_every_role(dock):
-    calls = [
-        f"{method} {re.sub('{.*?}', 'x', route.path)}"
-        for router in ROUTERS
-        for route in router.routes
-        for method in route.methods
-    ]
-    assert set(calls) > OPEN
-    for call in set(calls) - OPEN:
-        anonymous = dock.client.request(*call.split())
-        assert anonymous.status_code == 401 or anonymous.headers["location"].startswith("/login"), call
-        lowest = 0 if re.fullmatch(FOR_OPERATORS, call) else 1 if re.fullmatch(FOR_REVIEWERS, call) else 2
-        for rank, role in enumerate(ROLES):
-            status = dock.call(*call.split(), role).status_code
-            assert (status == 403, status < 500) == (rank < lowest, True), (call, role)
+def test_the_table_has_every_route_of_the_app(dock):
+    found = iter_route_contexts(dock.app.routes)
+    routes = {f"{method} {route.path}" for route in found for method in route.methods or ["GET"] if method != "HEAD"}
+    assert routes == set(LOWEST)
+
+
+def walk(dock, routes, headers):
+    """What each route does with this caller: lets them in, asks them to log in, or forbids them."""
+    id, outcomes = dock.scan(DAMAGED)["id"], {}
+    for route in sorted(routes, key=lambda route: route == "DELETE /api/session"):
+        method, path = route.format(id=id, index=0, name="nobody").split()
+        for verb in ("GET", "HEAD") if method == "GET" else (method,):
+            reply = dock.client.request(verb, path, headers=headers)
+            assert reply.status_code < 500, route
+            unknown = reply.status_code == 401 or reply.headers.get("location", "").startswith("/login")
+            outcome = "log in" if unknown else "forbidden" if reply.status_code == 403 else "let in"
+            assert outcomes.setdefault(route, outcome) == outcome, route
+    return outcomes
+
+
+def bearer(secret):
+    return {"authorization": f"Bearer {secret}"}
+
+
+def cookie(secret):
+    return {"cookie": f"parcelscope_session={secret}"}
+
+
+def issue(dock, kind, name):
+    with dock.station.database.write() as db:
+        return credentials.issue(db, kind, name)
+
+
+def browser(dock, name):
+    """The headers of a page's own request."""
+    session = cookie(issue(dock, "session", name))
+    page = dock.client.get("/capture", headers=session).text
+    return session | {"x-csrf-token": re.search('name="csrf" content="(.*?)"', page)[1]}
+
+
+@pytest.mark.parametrize("role", ROLES)
+@pytest.mark.parametrize("by", ["token", "session"])
+def test_every_route_with_every_role(dock, role, by):
+    headers = bearer(dock.tokens[role]) if by == "token" else browser(dock, role)
+    within = (None, *ROLES[: ROLES.index(role) + 1])
+    expected = {route: "let in" if lowest in within else "forbidden" for route, lowest in LOWEST.items()}
+    assert walk(dock, LOWEST, headers) == expected
+
+
+def test_every_route_with_no_log_in(dock):
+    assert walk(dock, LOWEST, {}) == {route: "log in" if lowest else "let in" for route, lowest in LOWEST.items()}
+    assert dock.client.get("/search?tracking=T1").headers["location"] == "/login?next=%2Fsearch%3Ftracking%3DT1"
+
+
+def test_no_route_takes_a_secret_that_has_ended_or_is_of_another_kind(dock):
+    with dock.station.database.write() as db:
+        accounts.add_user(db, "test", "left", "admin")
+    revoked, logged_out = issue(dock, "token", "admin"), browser(dock, "admin")
+    callers = [bearer(revoked), logged_out, bearer(issue(dock, "token", "left")), browser(dock, "left")]
+    callers += [bearer(issue(dock, kind, "admin")) for kind in ("session", "link")]
+    callers += [cookie(issue(dock, kind, "admin")) for kind in ("token", "link")]
+    dock.call("DELETE", f"/api/tokens/{revoked[:12]}").raise_for_status()
+    dock.client.delete("/api/session", headers=logged_out).raise_for_status()
+    for active in (False, True):  # enabling a user again brings nothing back
+        dock.call("PATCH", "/api/users/left", json={"active": active}).raise_for_status()
+    for headers in callers:
+        assert walk(dock, GUARDED, headers) == dict.fromkeys(GUARDED, "log in")
+
+
+def test_a_lowered_role_applies_at_once(dock):
+    session = browser(dock, "reviewer")
+    dock.call("PATCH", "/api/users/reviewer", json={"role": "operator"}).raise_for_status()
+    assert dock.client.get("/queue", headers=session).status_code == 403
+    assert dock.call("GET", "/api/inspections", "reviewer").status_code == 403
+
+
+def test_no_change_is_taken_from_another_site_or_without_the_pages_own_token(dock):
+    own, other = browser(dock, "admin"), browser(dock, "admin")
+    changes = [route for route in LOWEST if not route.startswith("GET")]
+    for site in ("cross-site", "same-site"):
+        assert set(walk(dock, changes, own | {"sec-fetch-site": site}).values()) == {"forbidden"}
+    for headers in ({"cookie": own["cookie"]}, own | {"x-csrf-token": other["x-csrf-token"]}):
+        assert set(walk(dock, GUARDED.keys() & changes, headers).values()) == {"forbidden"}
 
 
 @pytest.fixture
@@ -61,18 +155,42 @@ def test_the_set_up_link_dies_once_any_admin_has_a_password(dock):
     assert [dock.client.post("/api/password", json=form).status_code for form in forms] == [422, 204, 403]
 
 
-def test_a_cookie_alone_changes_nothing(dock, admin):
-    page = dock.client.get("/settings")
-    assert "default-src 'none'" in page.headers["content-security-policy"]
-    token = {"x-csrf-token": re.search('name="csrf" content="(.*?)"', page.text)[1]}
-    attempts = ({}, {"x-csrf-token": "0"}, token | {"sec-fetch-site": "cross-site"}, token, token)
-    assert [dock.client.delete("/api/session", headers=headers).status_code for headers in attempts] == [
-        403,
-        403,
-        403,
-        204,
-        401,
-    ]
+def test_a_link_names_its_user_and_replaces_the_one_before(dock):
+    def look_up(secret):
+        return dock.client.post("/api/link", json={"secret": secret})
+
+    old, new = (dock.call("POST", "/api/users/reviewer/links").json()["secret"] for _ in range(2))
+    assert look_up(old).status_code == look_up(dock.tokens["reviewer"]).status_code == 403
+    assert look_up(new).json() == {"name": "reviewer"}
+    assert look_up(passwords.first_link(dock.station.database)).json() == {"name": None}
+
+
+def test_a_new_password_ends_sessions_and_a_lock_out(dock, admin, monkeypatch):
+    monkeypatch.setattr(passwords, "FAILURES_BY_NAME", 1)
+    before, guess = cookie(*dock.client.cookies.values()), {"name": "chief", "password": "a new password"}
+    assert [dock.client.post("/api/session", json=guess).status_code for _ in range(2)] == [401, 429]
+    dock.client.post("/api/password", json=guess | dock.call("POST", "/api/users/chief/links").json())
+    assert dock.client.get("/api/users", headers=before).status_code == 401
+    assert dock.client.post("/api/session", json=guess).status_code == 204
+
+
+def test_a_user_disabled_while_logging_in_gets_no_session(dock, admin, monkeypatch):
+    def slowly(stored, password):
+        with dock.station.database.write() as db:
+            accounts.change_user(db, "test", "chief", None, active=False)
+        return True
+
+    monkeypatch.setattr(passwords, "_matches", slowly)
+    assert dock.client.post("/api/session", json={"name": "chief", "password": PASSWORD}).status_code == 401
+    with dock.station.database.read() as db:
+        assert trail.entries(db, limit=1)[0].event == "user.changed"
+
+
+@pytest.mark.parametrize(("added", "typed"), [("Zoë O'Neil", "zoe\u0308  o\u2019neil "), ("सीता", "सीता")])
+def test_a_name_and_a_password_are_the_same_from_any_keyboard(dock, added, typed):
+    link = dock.call("POST", "/api/users", json={"name": added, "role": "operator"}).json()
+    dock.client.post("/api/password", json=link | {"name": added, "password": "crème fraîche"}).raise_for_status()
+    dock.client.post("/api/session", json={"name": typed, "password": "cre\u0300me frai\u0302che"}).raise_for_status()
 
 
 def test_log_in_attempts_are_limited_and_sessions_end(dock, admin, monkeypatch):
@@ -95,17 +213,16 @@ def test_tokens_are_revoked_and_users_disabled(each):
     assert each.call("POST", "/api/users", json={"name": "Admin", "role": "admin"}).status_code == 409
 
 
-def test_markup_stays_text_on_every_page(dock):
-    markup = "<img src=x onerror='1'>"
-    case = dock.scan(DAMAGED, name=markup, tracking_number=markup, attributes=f'{{"{markup}": "{markup}"}}')
-    dock.decide(case, "hold", reason=markup)
-    for path in ("/holds", "/search", f"/inspections/{case['id']}", f"/capture/{case['id']}"):
-        text = dock.get(path, **({"tracking": markup} if path == "/search" else {})).text.lower()
-        assert "&lt;img" in text
-        assert "onerror='" not in text
+def test_a_certificate_is_kept_until_it_is_damaged_or_lacks_an_address(tmp_path):
+    first = fingerprint(path := own_certificate(tmp_path, []))
+    assert fingerprint(own_certificate(tmp_path, [])) == first
+    path.write_bytes(b"")
+    assert first != fingerprint(own_certificate(tmp_path, [])) != fingerprint(own_certificate(tmp_path, ["127.0.0.2"]))
+    assert path.stat().st_mode & 0o077 == 0
 
 
 def test_the_api_describes_itself(dock):
     paths = dock.client.get("/openapi.json").json()["paths"]
     assert paths["/api/inspections"]["post"]["security"] == [{"HTTPBearer": []}]
+    assert "default-src 'none'" in dock.client.get("/login").headers["content-security-policy"]
     assert dock.client.get("/health").json() == {"status": "ok"}

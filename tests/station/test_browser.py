@@ -53,6 +53,7 @@ def test_from_capture_to_the_record(dock, page):
     for number, photo, result in (("T1", INTACT, "Release"), ("T2", DAMAGED, "Hold"), ("T3", DARK, "Take it again")):
         page.get_by_label("Tracking number").fill(number)
         page.set_input_files("#files", {"name": "a.png", "mimeType": "image/png", "buffer": photo})
+        expect(page.locator("#result .figure")).to_have_count(0)  # the last parcel's is gone
         page.get_by_role("button", name="Inspect").click()
         expect(page.locator("#result .figure").first).to_contain_text(result)
 
@@ -103,7 +104,7 @@ def test_from_capture_to_the_record(dock, page):
     page.get_by_label("New user's name").fill("night shift")
     page.get_by_role("button", name="Add user").click()
     expect(page.locator("dialog")).to_be_visible()
-    assert "/welcome#" in page.locator("dialog input").input_value()
+    link = page.locator("dialog input").input_value()
 
     page.set_viewport_size({"width": 360, "height": 740})
     for path in ("/capture", "/holds", "/search", "/dashboard", "/settings", f"/inspections/{ruling['inspection_id']}"):
@@ -111,6 +112,26 @@ def test_from_capture_to_the_record(dock, page):
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
     page.get_by_role("button", name="Log out").click()
     page.wait_for_url("/login")
+
+    page.goto(link)
+    expect(page.get_by_label("Name")).to_have_value("night shift")
+    page.get_by_label("Password").fill("correct horse battery")
+    page.keyboard.press("Enter")
+    page.wait_for_url("/capture")
+    page.goto(link)
+    expect(page.get_by_role("alert")).to_contain_text("has been used")
+
+
+def test_a_chosen_attribute_reaches_the_policy_and_only_a_retake_keeps_its_number(dock, page):
+    dock.set_policy("[required_inspection.attributes]\nservice = ['<i>cold  chain\"']")
+    page.goto("/capture")
+    for photo, result, kept in ((INTACT, "Review", ""), (DARK, "Take it again", "T1")):
+        page.get_by_label("Tracking number").fill("T1")
+        page.get_by_label("Service").select_option(index=1)
+        page.set_input_files("#files", {"name": "a.png", "mimeType": "image/png", "buffer": photo})
+        page.get_by_role("button", name="Inspect").click()
+        expect(page.locator("#result .figure").first).to_contain_text(result)
+        expect(page.get_by_label("Tracking number")).to_have_value(kept)
 
 
 def test_an_admin_submits_a_validation_and_turns_automation_on(dock, page, tmp_path):

@@ -43,6 +43,15 @@ def test_the_csv_has_every_match_and_keeps_text_as_text(dock, monkeypatch):
     assert [row[name] for name in ("photos", "tracking_number", "reason")] == [
         "'@ü.png",
         "'106141411234567897",
-        '\'=1+1,"x"\n;-2',
+        "'=1+1,\"x\"\n;'-2",
     ]
     assert (row["p_severe"][:4], undecided["decision"]) == ("0.95", "")
+
+
+def test_a_remembered_thumbnail_goes_with_its_photo(dock):
+    case = dock.scan(DAMAGED)
+    path = f"/api/inspections/{case['id']}"
+    assert Image.open(io.BytesIO(dock.get(f"{path}/photos/0/picture", size=50).content)).size == (50, 25)
+    dock.decide(case, "release", reason="Print.")
+    dock.call("POST", f"{path}/erasure", json={"reason": "Asked."}).raise_for_status()
+    assert dock.call("GET", f"{path}/photos/0/picture?size=50").status_code == 410

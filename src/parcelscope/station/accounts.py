@@ -1,6 +1,7 @@
 """Users and their roles."""
 
 import re
+import unicodedata
 from typing import Literal, get_args
 
 import sqlalchemy as sa
@@ -29,13 +30,14 @@ class User(Frozen):
 
 
 def plain_name(name: str) -> str:
-    """Phones capitalise the first letter and add a space, and that must not lock anyone out."""
-    return name.strip().lower()
+    """Phones capitalise, add a space and curl an apostrophe, and that must not lock anyone out."""
+    return " ".join(unicodedata.normalize("NFKC", name).lower().replace("\u2019", "'").split())
 
 
 def add_user(db: sa.Connection, actor: str, name: str, role: Role) -> User:
     user = User(name=plain_name(name), role=role)
-    if not re.fullmatch(r"\w[\w .@+'-]{0,63}", user.name):
+    unmarked = "".join(letter for letter in user.name if unicodedata.category(letter)[0] != "M")  # vowel signs
+    if len(user.name) > 64 or not re.fullmatch(r"\w[\w .@+'-]*", unmarked):
         raise StationError("A name has 1 to 64 letters, digits, spaces or . @ + ' - and starts with a letter or digit.")
     if list_users(db, _users.name == user.name):
         raise ConflictError(f"There is already a user named {user.name}.")

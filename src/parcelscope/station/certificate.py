@@ -2,6 +2,7 @@
 
 import ipaddress
 import socket
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 
@@ -31,7 +32,7 @@ def own_certificate(folder: Path, addresses: list[str]) -> Path:
         x509.DNSName(name) for name in ("localhost", socket.gethostname()) if name.isascii()
     ]
     names += [x509.IPAddress(ipaddress.ip_address(address)) for address in ("127.0.0.1", *addresses)]
-    if path.exists():
+    with suppress(FileNotFoundError, ValueError):  # a power cut can leave it empty
         kept = x509.load_pem_x509_certificate(path.read_bytes())
         covered = kept.extensions.get_extension_for_class(x509.SubjectAlternativeName).value
         if kept.not_valid_after_utc > now() + RENEW_BEFORE and set(names) <= set(covered):

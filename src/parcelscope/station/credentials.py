@@ -34,9 +34,11 @@ def issue(db: sa.Connection, kind: Kind, owner: str | None) -> str:
 
 
 def grant(db: sa.Connection, actor: str, kind: Kind, name: str) -> str:
-    """Issue a token or a link for a user, on the record."""
+    """Issue a token or a link for a user, on the record. A link replaces the user's earlier one."""
     if not (user := get_user(db, name)).active:
         raise ConflictError(f"{user.name} is disabled.")
+    if kind == "link":
+        db.execute(tables.credentials.delete().where(_credentials.owner == user.name, _credentials.kind == kind))
     secret = issue(db, kind, user.name)
     trail.append(db, actor, f"{kind}.issued", user.name, id=secret.partition("_")[0])
     return secret

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import zipfile
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -11,6 +12,8 @@ from pydantic_core import to_json
 
 from parcelscope.photo import Photo, read_photo
 from parcelscope.photo.decoding import open_image
+from parcelscope.report.overlay import annotate, as_jpeg
+from parcelscope.report.wording import visible
 from parcelscope.station import pictures
 from parcelscope.station.cases import Case
 from parcelscope.station.core import Station
@@ -21,6 +24,9 @@ COLUMNS = (
     *("review_chance", "decision", "decided_by", "decided_at", "reason", "found", "found_damage", "photos"),
     *("submitted_by", "model", "policy"),
 )
+# A spreadsheet that splits at semicolons or tabs overlooks our quotation marks, and starts a cell after each.
+_FORMULA = re.compile(r'(?:^|(?<=[;\t\r\n]))(?=[\s"]*[=+@\-\uff1d\uff0b\uff20\uff0d])')
+_NUMBER = re.compile(r"\d+(\.\d*)?([eE]\d+)?")
 
 
 def evidence_pack(station: Station, case: Case) -> bytes:
@@ -43,7 +49,7 @@ def evidence_pack(station: Station, case: Case) -> bytes:
                 data = pictures.original(station, case, index)
                 photos[index] = photo = read_photo(data, record.name)
                 files[f"originals/{index + 1}.{extension(data)}"] = data
-                files[f"overlays/{index + 1}.jpg"] = pictures.overlay(photo, record)
+                files[f"overlays/{index + 1}.jpg"] = as_jpeg(annotate(photo, record))
         files["report.pdf"] = pdf_report(case, photos, case.decision)
     files["SHA256SUMS"] = "".join(f"{trail.sha256(data)}  {name}\n" for name, data in files.items()).encode()
 
@@ -67,8 +73,7 @@ def csv_lines(cases: Iterable[Case]) -> Iterator[str]:
 
 
 def _row(case: Case) -> tuple[object, ...]:
-    tracking, ruling = case.intake.tracking, case.decision
-    finding = next((one.finding for one in reversed(case.decisions) if one.finding), None)
+    tracking, ruling, finding = case.intake.tracking, case.decision, case.finding
     decided = (ruling.action, ruling.decided_by, ruling.decided_at.isoformat(), ruling.reason) if ruling else [None] * 4
     return (
         *(case.id, case.created_at.isoformat(), case.tracking_number, tracking and tracking.check_digit, case.status),
@@ -82,9 +87,9 @@ def _row(case: Case) -> tuple[object, ...]:
 
 def _as_text(value: object) -> object:
     """An apostrophe keeps a spreadsheet from running text as a formula, or rounding an 18-digit number."""
-    if isinstance(value, str) and (value.lstrip().startswith(("=", "+", "-", "@")) or value.isdigit()):
-        return f"'{value}"
-    return value
+    if not isinstance(value, str):
+        return value
+    return _FORMULA.sub("'", f"'{value}" if _NUMBER.fullmatch(value) else visible(value))
 
 
 _records, _decisions = tables.records.c, tables.decisions.c

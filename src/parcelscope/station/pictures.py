@@ -1,22 +1,23 @@
 """A case's photos, as people see them. Pictures are encoded afresh from pixels, so they carry no GPS or other tags."""
 
-import io
 from dataclasses import dataclass
+from functools import lru_cache
 
 import cv2
 import numpy as np
 from PIL import Image
 
 from parcelscope.geometry import Box, Mask
-from parcelscope.photo import Photo, read_photo
+from parcelscope.photo import read_photo
 from parcelscope.record import PhotoRecord
-from parcelscope.report.overlay import annotate
+from parcelscope.report.overlay import annotate, as_jpeg, fitted
 from parcelscope.station.cases import Case
 from parcelscope.station.core import Station
 from parcelscope.station.errors import ErasedError, NotFoundError
 from parcelscope.station.store.trail import sha256
 
 OUTLINE_SIDE = 1200  # masks are traced on a grid of at most this many cells a side
+THUMBNAIL_SIDE = 320
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,24 +32,39 @@ class Outline:
 
 def original(station: Station, case: Case, index: int) -> bytes:
     """The file as it came, with all its tags."""
+    return _stored(station, _digest(case, index))
+
+
+def picture(station: Station, case: Case, index: int, long_side: int) -> bytes:
+    """An upright JPEG. Thumbnails are remembered: a list shows fifty, and loads itself again twice a minute."""
+    return (_remembered if long_side <= THUMBNAIL_SIDE else _picture)(station, _digest(case, index), long_side)
+
+
+def overlay(station: Station, case: Case, index: int) -> bytes:
+    with station.decoding:
+        return as_jpeg(annotate(read_photo(original(station, case, index)), case.photos[index]))
+
+
+def _digest(case: Case, index: int) -> str:
     if not 0 <= index < len(case.photos) or case.photos[index].refused:
         raise NotFoundError("There is no such photo.")
     if (digest := case.photos[index].sha256 or "") in case.erased_photos:
         raise ErasedError("This photo has been erased.")
+    return digest
+
+
+def _stored(station: Station, digest: str) -> bytes:
     if sha256(data := station.photos.get(digest)) != digest:
         raise OSError(f"photo {digest} does not match its hash")
     return data
 
 
-def picture(data: bytes, long_side: int) -> bytes:
-    photo = read_photo(data)
-    scale = min(long_side / max(photo.width, photo.height), 1)
-    view = photo.view(photo.box, max(round(photo.width * scale), 1), max(round(photo.height * scale), 1))
-    return _jpeg(Image.fromarray(view.pixels))
+def _picture(station: Station, digest: str, long_side: int) -> bytes:
+    with station.decoding:
+        return as_jpeg(Image.fromarray(fitted(read_photo(_stored(station, digest)), long_side).pixels))
 
 
-def overlay(photo: Photo, record: PhotoRecord) -> bytes:
-    return _jpeg(annotate(photo, record))
+_remembered = lru_cache(maxsize=200)(_picture)
 
 
 def predicted_outlines(photo: PhotoRecord) -> list[Outline]:
@@ -81,8 +97,3 @@ def _trace(mask: Mask) -> str:
         cv2.approxPolyDP(contour, 0.8, True).reshape(-1, 2) * step + (left + 0.5, top + 0.5) for contour in contours
     )
     return "".join("M" + " ".join(f"{x:g},{y:g}" for x, y in ring) + "Z" for ring in rings)
-
-
-def _jpeg(image: Image.Image) -> bytes:
-    image.save(file := io.BytesIO(), "JPEG", quality=90)
-    return file.getvalue()

@@ -49,15 +49,22 @@ def find(db: sa.Connection, search: Search) -> Page:
 
 
 def find_all(database: Database, search: Search) -> Iterator[Case]:
-    """Every match, in flat memory, with no transaction open while the caller works."""
-    search = search.model_copy(update={"limit": MAX_PAGE})
-    while True:
+    """Every match, in flat memory, with no transaction open while the caller works.
+
+    The first page is read at once, so that a refusal comes before a download has begun.
+    """
+
+    def page_after(cursor: int | None) -> Page:
         with database.read() as db:
-            page = find(db, search)
+            return find(db, search.model_copy(update={"limit": MAX_PAGE, "cursor": cursor}))
+
+    def onwards(page: Page) -> Iterator[Case]:
         yield from page.items
-        if page.next_cursor is None:
-            return
-        search = search.model_copy(update={"cursor": page.next_cursor})
+        while page.next_cursor is not None:
+            page = page_after(page.next_cursor)
+            yield from page.items
+
+    return onwards(page_after(search.cursor))
 
 
 def open_counts(db: sa.Connection) -> dict[Status, int]:

@@ -17,6 +17,7 @@ from parcelscope.station.errors import ForbiddenError, NotLoggedInError
 
 COOKIE = "parcelscope_session"
 MAX_BODY = 100_000
+FORM_LIMITS = {"max_files": 50, "max_fields": 20, "max_part_size": MAX_BODY}  # a file's first megabyte is in memory
 
 
 async def _station(request: Request) -> Station:
@@ -51,7 +52,8 @@ def router(role: Role | None, max_body: int = MAX_BODY, **options: Any) -> APIRo
             return guard
 
     documented = [Depends(HTTPBearer(auto_error=False))] if role else []
-    return APIRouter(route_class=Guarded, dependencies=documented, max_body_size=max_body, **options)
+    options |= {"max_body_size": max_body, "form_limits": FORM_LIMITS}
+    return APIRouter(route_class=Guarded, dependencies=documented, **options)
 
 
 def csrf_token(request: Request) -> str:

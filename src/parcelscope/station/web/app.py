@@ -79,7 +79,8 @@ def _refuse(request: Request, error: Exception) -> Response:
         headers = {"www-authenticate": "Bearer"} if status == 401 else getattr(error, "headers", None)
         return JSONResponse({"detail": detail.encode(errors="replace").decode()}, status, headers)
     if status == 401:
-        return RedirectResponse(f"/login?{urlencode({'next': request.url.path})}", 303)
+        wanted = request.url.replace(scheme="", netloc="")
+        return RedirectResponse(f"/login?{urlencode({'next': wanted})}", 303)
     return render(request, "refusal.html", status=status, detail=detail)
 
 

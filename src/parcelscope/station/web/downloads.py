@@ -5,7 +5,6 @@ from typing import Annotated
 from fastapi import Depends, Query, Response
 from fastapi.responses import StreamingResponse
 
-from parcelscope.photo import read_photo
 from parcelscope.station import exports, pictures
 from parcelscope.station.cases import Case
 from parcelscope.station.search import Search, find_all
@@ -22,16 +21,13 @@ Named = Annotated[Case, Depends(get_inspection)]
 @operators.get("/inspections/{id}/photos/{index}/picture")
 def get_picture(station: Here, case: Named, index: int, size: Annotated[int, Query(ge=16, le=8192)] = 1600) -> Response:
     """The upright photo as a JPEG with no tags, at most `size` pixels a side. `index` counts from 0."""
-    with station.decoding:
-        return Response(pictures.picture(pictures.original(station, case, index), size), media_type="image/jpeg")
+    return Response(pictures.picture(station, case, index, size), media_type="image/jpeg")
 
 
 @operators.get("/inspections/{id}/photos/{index}/overlay")
 def get_overlay(station: Here, case: Named, index: int) -> Response:
     """The picture with parcels and predicted damage drawn on it."""
-    with station.decoding:
-        photo = read_photo(pictures.original(station, case, index))
-        return Response(pictures.overlay(photo, case.photos[index]), media_type="image/jpeg")
+    return Response(pictures.overlay(station, case, index), media_type="image/jpeg")
 
 
 @reviewers.get("/inspections/{id}/photos/{index}/original")

@@ -11,6 +11,7 @@ from parcelscope.evidence import DAMAGE_KINDS
 from parcelscope.report import tables, wording
 from parcelscope.station.accounts import ROLES
 from parcelscope.station.cases import STATUSES
+from parcelscope.station.pictures import THUMBNAIL_SIDE
 from parcelscope.station.store import now
 from parcelscope.station.web.access import csrf_token
 
@@ -43,10 +44,12 @@ def axis_top(highest: float) -> int:
 def render(request: Request, template: str, status: int = 200, **context: object) -> HTMLResponse:
     user = getattr(request.state, "user", None)
     common = {"user": user, "csrf": csrf_token(request), "url": request.url, "notice": request.app.state.notice}
-    return HTMLResponse(_TEMPLATES.get_template(template).render(**common, **context), status)
+    return HTMLResponse(wording.visible(_TEMPLATES.get_template(template).render(**common, **context)), status)
 
 
 _TEMPLATES = Environment(loader=PackageLoader("parcelscope.station.web"), autoescape=True, undefined=StrictUndefined)
-_TEMPLATES.globals.update(KINDS=DAMAGE_KINDS, ROLES=ROLES, STATUSES=STATUSES, tables=tables)
+_TEMPLATES.globals.update(
+    KINDS=DAMAGE_KINDS, ROLES=ROLES, STATUSES=STATUSES, THUMBNAIL_SIDE=THUMBNAIL_SIDE, tables=tables
+)
 _TEMPLATES.filters.update(duration=duration, since=since, local=local, axis_top=axis_top, thousands="{:,}".format)
-_TEMPLATES.filters.update(counted=wording.count, probability=tables.probability)
+_TEMPLATES.filters.update(counted=wording.count, summary=wording.summary, probability=tables.probability)

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import Body, Request, Response
 
+from parcelscope.record import Frozen
 from parcelscope.station import passwords
 from parcelscope.station.web.access import COOKIE, Here, router, start_session
 
@@ -11,13 +12,26 @@ anyone = router(None, prefix="/api", tags=["sessions"])
 operators = router("operator", prefix="/api", tags=["sessions"])
 ROUTERS = (anyone, operators)
 
-Text = Annotated[str, Body(max_length=1000)]
+Text = Annotated[str, Body(embed=True, max_length=1000)]
+
+
+class Link(Frozen):
+    """`name` is null for the set-up link, whose holder chooses one."""
+
+    name: str | None
 
 
 @anyone.post("/session", status_code=204)
 def log_in(station: Here, request: Request, response: Response, name: Text, password: Text) -> None:
     address = request.client.host if request.client else "unknown"
     start_session(request, response, passwords.log_in(station.database, name, password, address))
+
+
+@anyone.post("/link")
+def look_up_link(station: Here, secret: Text) -> Link:
+    """Whom a one-time link is for. It is not used up."""
+    with station.database.read() as db:
+        return Link(name=passwords.link_owner(db, secret))
 
 
 @anyone.post("/password", status_code=204)

@@ -12,6 +12,7 @@ function changed() {
 
 function add(files) {
   for (const file of files) {
+    result.replaceChildren(); // the last parcel's result must not be taken for this one's
     const picture = Object.assign(new Image(), { src: URL.createObjectURL(file), alt: file.name });
     const remove = Object.assign(document.createElement("button"), { type: "button", textContent: "✕", ariaLabel: `Remove ${file.name}` });
     const item = document.createElement("li");
@@ -30,17 +31,20 @@ async function inspect() {
   const body = new FormData(form);
   const sent = [...views];
   for (const { file } of sent) body.append("photos", file);
-  const chosen = [...form.querySelectorAll("[data-attribute]")].filter((select) => select.value);
-  body.append("attributes", JSON.stringify(Object.fromEntries(chosen.map((select) => [select.dataset.attribute, select.value]))));
+  const chosen = [...form.querySelectorAll(".attribute")].map((select) => JSON.parse(select.value));
+  body.append("attributes", JSON.stringify(Object.assign({}, ...chosen)));
   const record = await call("POST", "/api/inspections", body, { "idempotency-key": key });
-  result.innerHTML = await (await fetch(`/capture/${record.id}`)).text(); // the station's own template, escaped there
+  const page = await fetch(`/capture/${record.id}`, { redirect: "error" }).catch(() => null);
+  if (!page?.ok) throw new Error("The scan is stored, but its result did not arrive. Press Inspect again to see it.");
+  result.innerHTML = await page.text(); // the station's own template, escaped there
   for (const view of sent) view.drop();
-  if (record.assessment.p_severe !== null) form.reset(); // a retake keeps its number
+  if (!result.querySelector("#retake")) form.reset(); // a retake keeps its number
   if (matchMedia("(pointer: fine)").matches) form.tracking_number.select();
   result.scrollIntoView({ block: "nearest" });
 }
 
 form.addEventListener("input", changed);
+form.tracking_number.addEventListener("input", () => result.replaceChildren());
 form.addEventListener("change", ({ target }) => {
   if (target.type !== "file") return;
   add(target.files);
@@ -51,7 +55,6 @@ form.tracking_number.addEventListener("keydown", (event) => {
 });
 form.addEventListener("submit", (event) => {
   event.preventDefault();
-  result.replaceChildren(); // the last parcel's result must not be taken for this one's
   attempt(form, inspect);
 });
 addEventListener("paste", (event) => add(event.clipboardData.files));

@@ -23,7 +23,10 @@ function wantedPage() {
 
 function show(name, secret) {
   const dialog = document.querySelector("#secret");
-  dialog.querySelector("span").textContent = `Copy this ${name} now. It is not shown again.`;
+  const use = name === "link" ? " Its user opens it within two days, to set a password." : "";
+  dialog.querySelector("span").textContent = `Copy this ${name} now. It is not shown again.${use}`;
+  const copy = Object.assign(dialog.querySelector("[type=button]"), { textContent: "Copy", hidden: !navigator.clipboard });
+  copy.onclick = () => navigator.clipboard.writeText(secret).then(() => (copy.textContent = "Copied"));
   dialog.querySelector("input").value = secret;
   dialog.showModal();
   dialog.querySelector("input").select();
@@ -47,6 +50,5 @@ addEventListener("keydown", (event) => {
 });
 addEventListener("pageshow", (event) => event.persisted && location.reload());
 
-for (const input of document.querySelectorAll("[data-from-link]")) input.value = location.hash.slice(1);
 if (sessionStorage.toast) toast(sessionStorage.toast);
 sessionStorage.removeItem("toast");

@@ -1,9 +1,9 @@
 // A photo with zoom, and its predicted shapes. Coordinates are pixels of the upright photo, as in the record.
 
-export const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
-export function set(element, attributes) {
+function set(element, attributes) {
   for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
   return element;
 }
@@ -81,13 +81,27 @@ export class Viewer {
     this.stage.classList.toggle("zoomed", this.zoom > 1);
     set(this.stage.querySelector("#hatch"), { patternTransform: `scale(${this.pixel})` });
     this.stage.querySelector("#predicted").replaceChildren(...this.view.predicted.map((shape) => this.#prediction(shape)));
+    this.#thinCaptions();
     this.drawn();
   }
 
-  /** Above the box, or in its middle: damage often shares an edge with its parcel, and their captions would collide. */
-  caption(text, [left, top, right, bottom], inside) {
-    const place = { x: (left + right) / 2, y: inside ? (top + bottom) / 2 : Math.max(top - 7 * this.pixel, 16 * this.pixel) };
-    return Object.assign(svg("text", { ...place, "font-size": 15 * this.pixel, "stroke-width": 4 * this.pixel }), { textContent: text });
+  /** Outside the box, to hide nothing. Damage is named below it, or its caption would collide with its parcel's. */
+  caption(text, [left, top, right, bottom], below) {
+    const y = clamp(below ? bottom + 19 * this.pixel : top - 7 * this.pixel, 16 * this.pixel, this.view.height - 6 * this.pixel);
+    const half = 4.5 * text.length * this.pixel;
+    const place = { x: clamp((left + right) / 2, half, this.view.width - half), y, "font-size": 15 * this.pixel, "stroke-width": 4 * this.pixel };
+    return Object.assign(svg("text", place), { textContent: text });
+  }
+
+  /** A kind's name that would lie on damage or on another caption is left out, until zooming in makes room. */
+  #thinCaptions() {
+    const measured = (selector) => [...this.stage.querySelectorAll(selector)].map((element) => [element, element.getBBox()]);
+    const meet = (a, b) => a.x < b.x + b.width && b.x < a.x + a.width && a.y < b.y + b.height && b.y < a.y + a.height;
+    const taken = [...measured("#predicted .damage .rim"), ...measured("#predicted .parcel text")].map(([, box]) => box);
+    for (const [text, box] of measured("#predicted .damage text")) {
+      if (taken.some((other) => meet(box, other))) text.remove();
+      else taken.push(box);
+    }
   }
 
   #prediction({ kind, box, path, predicted }) {
