@@ -18,7 +18,7 @@ BARS = BarcodeFormats([BarcodeFormat.AllLinear, BarcodeFormat.PDF417])
 SQUARES = BarcodeFormats([BarcodeFormat.QRCode, BarcodeFormat.DataMatrix, BarcodeFormat.Aztec])
 
 CELL = 8  # pixels; print is judged over three cells by three
-MARGIN = 5  # cells, for a code's quiet zone and its plainer parts
+MARGIN = 6  # cells, for a code's quiet zone and its plainer parts
 MIN_DEVIATION = 7  # grey levels; the reader takes a range of under 24 for a plain surface
 MAX_KURTOSIS = 2.1  # two tones give 1; noise, board and carpet give about 3
 MIN_CHANGE = 0.5  # between neighbours, in variances, in every direction; along an edge or a bar there is none
