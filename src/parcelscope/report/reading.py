@@ -1,4 +1,4 @@
-"""Records and drafts from files, with errors that name the file and the cause."""
+"""Records from files, with errors that name the file and the cause."""
 
 import json
 import re
@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from pydantic import ValidationError
 
+from parcelscope.disk import read_text
 from parcelscope.record import Decision, Inspection
 from parcelscope.report.template import template_report
 
@@ -22,21 +23,9 @@ class Filed(NamedTuple):
     decision: Decision | None
 
 
-def read_text(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            if len(data := file.read(MAX_BYTES + 1)) > MAX_BYTES:
-                raise ValueError(f"{path}: is over the limit of {MAX_BYTES // 10**6} MB")
-        return data.decode("utf-8-sig")
-    except OSError as error:
-        raise ValueError(f"{path}: cannot be opened ({error.strerror})") from error
-    except UnicodeDecodeError as error:
-        raise ValueError(f"{path}: is not UTF-8 text; save it again with the encoding UTF-8") from error
-
-
 def read_records(path: Path) -> list[Filed]:
     """One record, or several one after another as `inspect --json` prints them. Raises `ValueError`."""
-    text = read_text(path)
+    text = read_text(path, MAX_BYTES)
     try:
         records = list(map(_filed, _documents(text)))
     except (json.JSONDecodeError, RecursionError) as error:
