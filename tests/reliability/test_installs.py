@@ -92,10 +92,10 @@ class Install:
                 with suppress(ProcessLookupError):
                     os.killpg(process.pid, signal.SIGKILL)
 
-    def try_the_station(self, options=""):
-        line = f"parcelscope serve --port 0 {options}".split()
-        with self.serving(*line) as client:
-            token = self.parcelscope(f"user add wms --role admin --token {options}")[0].strip()
+    def try_the_station(self, **settings):
+        self.settings |= settings
+        with self.serving("parcelscope", "serve", "--port", 0) as client:
+            token = self.parcelscope("user add wms --role admin --token")[0].strip()
             pages = client.get("/search").raise_for_status().text
             for address in re.findall(r'"(/static/[^"]+)"', pages) or ["no style sheet"]:
                 client.get(address).raise_for_status()
@@ -192,14 +192,14 @@ def test_each_extra_works_on_its_own(wheel, tmp_path, extra, sized, request):
             assert "'detectors' extra" in install.parcelscope(NEEDING["detectors"], status=[2])[1]
         case "postgres":
             with postgres.running() as server:
-                install.try_the_station(f"--data other --database {server.new_database()}")
+                install.try_the_station(PARCELSCOPE_DATA="other", PARCELSCOPE_DATABASE=server.new_database())
         case "ray":
             with _cluster(install) as address:
                 install.parcelscope(NEEDING[extra].replace("ADDRESS", address))
             assert list(tmp_path.glob("records/*.parquet"))
         case "s3":
             (store := request.getfixturevalue("s3")).mkdir("installed")
-            install.try_the_station("--data other --photos s3://installed/photos")
+            install.try_the_station(PARCELSCOPE_DATA="other", PARCELSCOPE_PHOTOS="s3://installed/photos")
             assert store.find("installed/photos")
         case "train":
             install.parcelscope(NEEDING[extra], status=[0, 1])  # so short a training may be worse than its parent
