@@ -9,6 +9,7 @@ import httpx2
 
 from parcelscope.station.activation import follow_active
 from parcelscope.station.core import Station
+from parcelscope.station.memory import return_free_memory
 from parcelscope.station.retention import apply_retention
 from parcelscope.station.watching import Watcher
 from parcelscope.station.webhooks import deliver_due
@@ -40,6 +41,7 @@ def chores(station: Station, watcher: Watcher | None = None) -> Iterator[None]:
         threads = [
             repeat("Sending webhooks", 1, lambda: deliver_due(station.database, client, stopping)),
             repeat("Following the active model", 2, lambda: follow_active(station)),
+            repeat("Returning free memory", 10, return_free_memory),
             repeat("Retention", 3600, lambda: apply_retention(station)),
             *([repeat("Watching the folder", 0.5, lambda: watcher.poll(stopping))] if watcher else []),
         ]

@@ -14,6 +14,7 @@ from parcelscope.station.certificate import fingerprint, lan_addresses, own_cert
 from parcelscope.station.chores import chores
 from parcelscope.station.core import Station
 from parcelscope.station.errors import StationError
+from parcelscope.station.memory import share_one_heap
 from parcelscope.station.passwords import first_link
 from parcelscope.station.watching import Watcher
 from parcelscope.station.web import create_app
@@ -76,6 +77,7 @@ def serve(
 
     url = f"{'https' if certificate else 'http'}://{hosts[0] if hosts else '127.0.0.1'}:{listener.getsockname()[1]}"
     secret = first_link(station.database)
+    share_one_heap()
     gc.freeze()  # or each full collection walks every module loaded, and holds up a reply
     with listener, chores(station, watcher), suppress(KeyboardInterrupt):
         announce(Listening(url, secret and f"{url}/welcome#{secret}", fingerprint(made) if made else None))
