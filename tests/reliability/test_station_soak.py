@@ -45,7 +45,10 @@ def test_a_soak(tmp_path, sized):
     parcels, growth_mb = sized((8, 150), (2400, 20))
     location = Location(tmp_path / "data")
     with shift_at(location, tmp_path) as shift, shift.warehouse.open(), shift.station(stand_in=False) as station:
-        url, start = station.url, time.monotonic()
+        url = station.url
+        for photo in photos[-sized(1, 12) :]:  # Typst keeps its last few reports, which is no growth once it has them
+            shift.client.get(f"{url}/api/inspections/{shift.handle(url, photo)}/evidence.zip").raise_for_status()
+        start = time.monotonic()
 
         def handle(number):
             time.sleep(max(start + number * INTERVAL_S - time.monotonic(), 0))
