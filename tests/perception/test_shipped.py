@@ -56,12 +56,16 @@ def test_damage_is_named_and_held_back(name, kind):
         (Image.new("RGB", (640, 480), "white"), "blown out"),
         (SOUND.point(lambda value: value // 9), "too dark"),
         (SOUND.point(lambda value: min(255, value * 5)), "blown out"),
+        (
+            Image.merge("RGB", [*SOUND.point(lambda value: min(255, value * 5)).split()[:2], SOUND.split()[2]]),
+            "blown out",
+        ),
         (SOUND.filter(ImageFilter.GaussianBlur(14)), "blurred"),
         (SOUND.resize((48, 48)), "too small"),
         (saved(SOUND, quality=5), "compressed"),
         (np.asarray(Image.open(io.BytesIO(saved(SOUND, quality=8)))), "compressed"),
     ],
-    ids=["black", "white", "dark", "blown out", "blurred", "tiny", "compressed", "decoded"],
+    ids=["black", "white", "dark", "blown out", "yellow", "blurred", "tiny", "compressed", "decoded"],
 )
 def test_an_unusable_photo_has_no_probability_and_says_why(photo, cause):
     record = parcelscope.inspect(photo)

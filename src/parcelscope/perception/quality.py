@@ -62,7 +62,8 @@ def _fault(pixels: Array, where: Array) -> str | None:
     around = cv2.dilate(where, np.ones((9, 9), np.uint8))  # its outline shows light and focus where its faces are plain
     if _top(grey, around) < DARKEST:
         return DARK
-    if cv2.mean((grey >= 250).view(np.uint8), where)[0] > MOST_CLIPPED:
+    red, green, blue = cv2.split(cv2.threshold(pixels, 249, 1, cv2.THRESH_BINARY)[1])
+    if cv2.mean((red + green + blue >= 2).view(np.uint8), where)[0] > MOST_CLIPPED:  # brown burns out to yellow first
         return BLOWN_OUT
     return BLURRED if sharpness(grey, around) < LEAST_SHARPNESS else None
 
