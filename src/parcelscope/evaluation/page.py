@@ -3,23 +3,20 @@
 from dataclasses import dataclass
 
 import numpy as np
-from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, PackageLoader
 
 from parcelscope.evaluation import gallery, pictures, tables
 from parcelscope.evaluation.figures import Evaluation
 from parcelscope.evaluation.instances import InstanceMeasure
 from parcelscope.evaluation.rankings import RECALLS
 from parcelscope.evaluation.study import Study
+from parcelscope.report.pages import PAGES
+from parcelscope.report.wording import visible
 
 CHARTS = 12  # the classes with the most objects get one each
 
-PAGES = Environment(
-    # The report's own templates lend their style sheet.
-    loader=ChoiceLoader([PackageLoader("parcelscope.evaluation"), PackageLoader("parcelscope.report")]),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
+_PAGES = PAGES.overlay(
+    loader=ChoiceLoader([PackageLoader("parcelscope.evaluation"), PackageLoader("parcelscope.report")])
 )
 
 
@@ -29,6 +26,10 @@ class Curve:
 
     style: str
     points: list[tuple[float, float]]
+
+
+def render(template: str, **values: object) -> str:
+    return visible(_PAGES.get_template(template).render(values))
 
 
 def evaluation_page(study: Study, result: Evaluation) -> str:
@@ -41,7 +42,8 @@ def evaluation_page(study: Study, result: Evaluation) -> str:
         cases["semantic"] = list(gallery.worst_maps(model.semantic))
     if result.agreement:
         cases["agreement"] = list(gallery.most_disputed(result.agreement, study.reference))
-    return PAGES.get_template("evaluation.html").render(
+    return render(
+        "evaluation.html",
         facts=tables.facts(result),
         tables=list(tables.tables(result)),
         charts={kind: charts(own, rival) for kind, (own, rival) in measures.items() if own},

@@ -15,15 +15,15 @@ from parcelscope.report.facts import Facts
 
 INDEX_ROWS = 5_000  # more is of no use to a reader, and would grow with the folder
 
-_PAGES = Environment(
+PAGES = Environment(
     loader=PackageLoader("parcelscope.report"),
     autoescape=True,
     undefined=StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_PAGES.filters.update(probability=tables.probability, counted=wording.count)
-_PAGES.globals.update(tables=tables, links=links)
+PAGES.filters.update(probability=tables.probability, counted=wording.count)
+PAGES.globals.update(tables=tables, links=links, notice=None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,10 +70,10 @@ def report_page(inspection: Inspection, pictures: Sequence[bytes | None], notice
     """A self-contained report. `pictures` has each photo's annotated JPEG, or None for a refused one."""
     embedded = [picture and b64encode(picture).decode() for picture in pictures]
     views = list(zip(Facts.of(inspection).photos, embedded, strict=True))
-    return wording.visible(_PAGES.get_template("report.html").render(inspection=inspection, views=views, notice=notice))
+    return wording.visible(PAGES.get_template("report.html").render(inspection=inspection, views=views, notice=notice))
 
 
 def index_page(index: Index, notice: str | None = None) -> Iterator[str]:
     """A list of inspections, the worst first, in pieces to write as they come."""
-    pieces = _PAGES.get_template("index.html").generate(entries=index.worst(), totals=index.totals, notice=notice)
+    pieces = PAGES.get_template("index.html").generate(entries=index.worst(), totals=index.totals, notice=notice)
     return map(wording.visible, pieces)

@@ -3,7 +3,7 @@
 import math
 from itertools import groupby
 
-from parcelscope.evaluation.page import PAGES
+from parcelscope.evaluation.page import render
 from parcelscope.evaluation.validation.record import Validation
 from parcelscope.evaluation.validation.tables import facts, tables
 
@@ -16,7 +16,8 @@ def validation_page(record: Validation) -> str:
     # Losses that lead to the same outcome share a point, named after the lowest of them.
     points = [record.choices[next(same)] for _, same in groupby(range(len(record.choices)), place)]
     highest = max([record.misses.limit, *(one.bound for one in points)])
-    return PAGES.get_template("validation.html").render(
+    return render(
+        "validation.html",
         record=record,
         facts=facts(record),
         tables={table.about: table for table in tables(record)},
