@@ -68,6 +68,15 @@ class Photo:
         pixels = pixels[:: -1 if mirror_y else 1, :: -1 if mirror_x else 1]
         return View(np.ascontiguousarray(pixels.swapaxes(0, 1) if self._turn.swaps_axes else pixels), transform)
 
+    def scaled(self, scale: float) -> View:
+        """The whole photo, in its own proportions."""
+        return self.view(self.box, max(round(self.width * scale), 1), max(round(self.height * scale), 1))
+
+    def fitted(self, at_most: int, at_least: int = 1) -> View:
+        """The whole photo, with its long side brought within these bounds."""
+        long_side = max(self.width, self.height)
+        return self.scaled(min(max(long_side, at_least), at_most) / long_side)
+
     def _pixels(self, at_most: float) -> tuple[int, Pixels]:
         """The coarsest decoding that is reduced by `at_most` or less, and its reduction."""
         enough = [reduction for reduction in REDUCTIONS if reduction <= max(at_most, 1)]

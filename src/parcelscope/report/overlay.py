@@ -60,13 +60,6 @@ def unmarked(photo: Photo) -> Image.Image:
     return Image.fromarray(_whole(photo).pixels)
 
 
-def fitted(photo: Photo, at_most: int, at_least: int = 1) -> View:
-    """The whole photo, with its long side brought within these bounds."""
-    long_side = max(photo.width, photo.height)
-    scale = min(max(long_side, at_least), at_most) / long_side
-    return photo.view(photo.box, max(round(photo.width * scale), 1), max(round(photo.height * scale), 1))
-
-
 def as_jpeg(picture: Image.Image) -> bytes:
     picture.save(file := io.BytesIO(), "JPEG", quality=88)
     return file.getvalue()
@@ -86,7 +79,7 @@ def label_map(photo: Photo, record: PhotoRecord) -> Image.Image:
 
 
 def _whole(photo: Photo) -> View:
-    return fitted(photo, LONG_SIDE[1], at_least=LONG_SIDE[0])
+    return photo.fitted(LONG_SIDE[1], at_least=LONG_SIDE[0])
 
 
 def _caption(number: int, parcel: ParcelRecord) -> str:

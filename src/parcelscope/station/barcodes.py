@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from zxingcpp import Barcode, BarcodeFormat, BarcodeFormats, read_barcodes
 
 from parcelscope.photo import Photo
-from parcelscope.report.overlay import fitted
 
 Grey = NDArray[np.uint8]
 
@@ -32,7 +31,7 @@ def looks(photo: Photo) -> Iterator[list[Barcode]]:
 
 
 def _grey(photo: Photo, long_side: int) -> Grey:
-    return np.asarray(cv2.cvtColor(fitted(photo, long_side).pixels, cv2.COLOR_RGB2GRAY), np.uint8)
+    return np.asarray(cv2.cvtColor(photo.fitted(long_side).pixels, cv2.COLOR_RGB2GRAY), np.uint8)
 
 
 def _small_codes(grey: Grey) -> list[Barcode]:

@@ -10,7 +10,7 @@ from PIL import Image
 from parcelscope.geometry import Box, Mask
 from parcelscope.photo import read_photo
 from parcelscope.record import PhotoRecord
-from parcelscope.report.overlay import annotate, as_jpeg, fitted
+from parcelscope.report.overlay import annotate, as_jpeg
 from parcelscope.station.cases import Case
 from parcelscope.station.core import Station
 from parcelscope.station.errors import ErasedError, NotFoundError
@@ -61,7 +61,7 @@ def _stored(station: Station, digest: str) -> bytes:
 
 def _picture(station: Station, digest: str, long_side: int) -> bytes:
     with station.decoding:
-        return as_jpeg(Image.fromarray(fitted(read_photo(_stored(station, digest)), long_side).pixels))
+        return as_jpeg(Image.fromarray(read_photo(_stored(station, digest)).fitted(long_side).pixels))
 
 
 _remembered = lru_cache(maxsize=200)(_picture)

@@ -13,6 +13,7 @@ import torch
 from safetensors.torch import load_file
 
 from parcelscope.decision import Calibration
+from parcelscope.disk import require_empty
 from parcelscope.perception import files
 from parcelscope.perception.outputs import KINDS
 
@@ -25,7 +26,7 @@ from .fitting import Schedule, fit
 from .labels import SEVERE, UNKNOWN
 from .looks import STYLES, draw
 from .losses import Emphasis
-from .resuming import claim, require_empty
+from .resuming import claim
 from .synthesis.dataset import synthesise
 from .synthesis.noise import Array
 

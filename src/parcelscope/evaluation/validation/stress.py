@@ -51,7 +51,7 @@ def _spoilt(inspector: Inspector, spoil: spoiling.Spoil, trial: Trial) -> Trial:
     for path, record in zip(trial.scan.paths, trial.inspection.photos, strict=True):
         photo = read_photo(path)
         scale = min(LONG_SIDE / max(photo.width, photo.height), 1)
-        view = photo.view(photo.box, max(round(photo.width * scale), 1), max(round(photo.height * scale), 1))
+        view = photo.scaled(scale)
         views.append(spoil(view.pixels, [[round(side * scale) for side in one.box] for one in record.parcels]))
     return Trial(trial.scan, inspector.inspect(*views))
 
