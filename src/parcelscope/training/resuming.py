@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
-from parcelscope.disk import require_empty as require_empty
+from parcelscope.disk import require_empty
 
 
 def claim(folder: Path, settings: Mapping[str, object]) -> None:
