@@ -14,6 +14,7 @@ from parcelscope.decision.settings import read_settings
 from parcelscope.evaluation.validation.lineage import Lineage
 from parcelscope.evaluation.validation.page import validation_page
 from parcelscope.evaluation.validation.record import Validation
+from parcelscope.perception.files import GRAPH, HEADS, THRESHOLDS, ModelError, ModelFolder
 from parcelscope.record import record_json
 from parcelscope.report.reading import read_records
 
@@ -54,6 +55,13 @@ def test_the_defaults_of_a_policy_are_part_of_its_format():
     assert Policy().version == "199d5e39d23e"
 
 
+def test_a_model_keeps_its_version_and_so_its_calibration(tmp_path):
+    shutil.copy(FORMATS / THRESHOLDS, tmp_path)
+    for name in (GRAPH, HEADS):
+        (tmp_path / name).write_bytes(name.encode())
+    assert ModelFolder.read(tmp_path).version == "a0a361734d51"
+
+
 def test_a_models_lineage_is_read():
     lineage = Lineage.load(FORMATS)
     assert (lineage.parent, lineage.photos, lineage.groups) == ("0a1b2c3d4e5f", ("cd" * 32,), ("P2",))
@@ -66,6 +74,7 @@ def test_a_models_lineage_is_read():
         ("record.json", read_predictions),
         ("policy.toml", Policy.load),
         ("calibration.json", lambda path: Calibration.load(path.parent)),
+        ("thresholds.json", lambda path: ModelFolder.read(path.parent)),
         ("training.json", lambda path: Lineage.load(path.parent)),
         ("validation.json", read_validation),
     ],
@@ -76,5 +85,7 @@ def test_a_newer_format_is_refused_as_that(tmp_path, name, read):
         newer = text.replace("schema_version = 1", "schema_version = 2\nnew = 1")
     else:
         newer = {"new": 1} | json.loads(text) | {"schema_version": 2}
-    with pytest.raises(ValueError, match=f"{name}.*format 2 is from a newer parcelscope[^;]*; upgrade it$"):
+    with pytest.raises(
+        (ValueError, ModelError), match=f"{name}.*format 2 is from a newer parcelscope[^;]*; upgrade it$"
+    ):
         read(write(tmp_path / name, newer))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -52,7 +51,7 @@ def calibrate(
     from parcelscope.evaluation.validation.lineage import Lineage
     from parcelscope.evaluation.validation.scans import Selection
     from parcelscope.evaluation.validation.truth import Truth
-    from parcelscope.perception.files import SHIPPED
+    from parcelscope.perception.files import SHIPPED, ModelFolder
 
     folder = model or SHIPPED
     target = out or folder
@@ -73,7 +72,7 @@ def calibrate(
             say(str(refusal))
             raise typer.Exit(1) from refusal
         if out:
-            shutil.copytree(folder, out, copy_function=shutil.copyfile, dirs_exist_ok=True)
+            ModelFolder.read(folder).copy(out)
         fitted.save(target)
     typer.echo(printable(f"Calibration {fitted.version}, fitted on {fitted.measured_on}."))
     say(f"Their weighted share of severe damage is {fitted.base_rate:.1%}; compare it with the policy's base_rate.")

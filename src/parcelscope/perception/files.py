@@ -53,14 +53,22 @@ class ModelFolder:
             network = _digest(sha256(path / GRAPH) + sha256(path / HEADS))
         except OSError as error:
             raise ModelError(f"{path} is not a model folder: {error.filename}: {error.strerror}") from error
-        except (ValidationError, UnicodeError) as error:
+        except UnicodeError as error:
             raise ModelError(f"{path / THRESHOLDS} is damaged: {error}") from error
+        except ValidationError as error:
+            newer = [
+                fault
+                for fault in error.errors()
+                if fault["loc"] == ("schema_version",) and fault["type"] == "value_error"
+            ]
+            cause = f": {newer[0]['ctx']['error']}" if newer else f" is damaged: {error}"
+            raise ModelError(f"{path / THRESHOLDS}{cause}") from error
         return cls(path, thresholds, network)
 
     @property
     def version(self) -> str:
-        """A digest of all that decides the scores."""
-        return _digest(self.network + self.thresholds.model_dump_json())
+        """A digest of what the folder holds. A threshold that a later release adds leaves it, and its calibration."""
+        return _digest(self.network + self.thresholds.model_dump_json(exclude_unset=True))
 
     def copy(self, out: Path, *, with_backbone: bool = False) -> None:
         """Copy the folder's files to `out`, which must be new or empty. It is no model until it has them all."""

@@ -2,11 +2,15 @@
 
 from pydantic import BaseModel, ConfigDict
 
+from parcelscope.record import SchemaVersion
+
 
 class Thresholds(BaseModel):
     """Scores of finds run from 0 to 1; severity and damage are logits."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    schema_version: SchemaVersion = 1  # of the whole folder, which fixes the backbone and the size of a look too
 
     candidate: float = 0.12  # a find that scores this is worth a second look
     parcel: float = 0.5  # one that scores this is reported
