@@ -104,14 +104,15 @@ def submit(
     record: Annotated[Path, typer.Argument(metavar="validation.json")],
     data: DataOption = DATA,
     database: DatabaseOption = None,
+    photos: PhotosOption = None,
 ) -> None:
     """File a validation. If it passed, an admin can then turn automation on; if not, exit with 1."""
     from parcelscope.evaluation.validation.tables import verdict
     from parcelscope.station import automation
     from parcelscope.station.core import CONSOLE
 
-    with opened(data, database) as station, station.database.write() as db:
-        filed = automation.submit(db, CONSOLE, record.read_bytes(), str(record))
+    with opened(data, database, photos) as station:
+        filed = automation.submit(station, CONSOLE, record.read_bytes(), str(record))
     say(f"Validation {filed.id} is on file. {verdict(filed)}")
     raise typer.Exit(0 if filed.passed else 1)
 

@@ -12,10 +12,11 @@ from parcelscope.decision.settings import parse_settings
 from parcelscope.evaluation.validation.record import Validation
 from parcelscope.station import drift, models
 from parcelscope.station.accounts import User
+from parcelscope.station.core import Station
 from parcelscope.station.errors import ConflictError, StationError
 from parcelscope.station.gate import SUBJECT, WITHDRAWN, Gate, close_gate, gate_now, set_gate
 from parcelscope.station.policies import policy_in_force
-from parcelscope.station.recount import cases_with, recount
+from parcelscope.station.recount import recount, taken_here
 from parcelscope.station.store import tables, trail
 
 Automatic = Literal["release", "hold"]
@@ -35,20 +36,28 @@ def status(db: sa.Connection) -> Status:
     return Status(**dict(gate), obstacles=(*policy_obstacles(policy_in_force(db)), *missing), sample=sample)
 
 
-def submit(db: sa.Connection, actor: str, content: bytes, source: str) -> Validation:
+def submit(station: Station, actor: str, content: bytes, source: str) -> Validation:
     """File a validation of what is in force. One that passed then stands; one that did not ends any that stood."""
     try:
         record = parse_settings(content.decode("utf-8-sig"), source, Validation, json.loads)
     except (SettingsError, UnicodeDecodeError) as error:
         raise StationError(f"This is not a validation.json as `validate` writes it. {str(error)[:300]}") from error
-    if refusal := next(_refusals(db, record), None):
-        raise ConflictError(refusal)
-    if not db.scalar(sa.select(sa.exists().where(tables.validations.c.id == record.id))):
-        trail.keep(db, actor, "validation.filed", record.id, record.model_dump_json())
-    if not record.passed:
-        close_gate(db, actor, f"Validation {record.id} did not pass.")
-    elif gate_now(db).validation != record.id:
-        set_gate(db, actor, "validation.accepted", Gate(validation=record.id, versions=record.versions))
+    with station.database.read() as db:
+        _require_acceptable(db, record)
+    if record.passed and (own := recount(station, record)).bound >= own.limit:
+        raise ConflictError(
+            "This station's own records do not bear this validation out. Severe parcels that reviewers found: "
+            f"{own.severe}, of which released: {own.released}, at a sample rate of {own.sample_rate:.1%}. "
+            f"That bounds misses at {own.bound:.2%}, and the limit is {own.limit:.2%}."
+        )
+    with station.database.write() as db:
+        _require_acceptable(db, record)  # anything may have changed during the recount
+        if not db.scalar(sa.select(sa.exists().where(tables.validations.c.id == record.id))):
+            trail.keep(db, actor, "validation.filed", record.id, record.model_dump_json())
+        if not record.passed:
+            close_gate(db, actor, f"Validation {record.id} did not pass.")
+        elif gate_now(db).validation != record.id:
+            set_gate(db, actor, "validation.accepted", Gate(validation=record.id, versions=record.versions))
     return record
 
 
@@ -73,6 +82,11 @@ def filed(db: sa.Connection, limit: int | None = None) -> list[Validation]:
     return [Validation.model_validate_json(document) for document in db.scalars(query)]
 
 
+def _require_acceptable(db: sa.Connection, record: Validation) -> None:
+    if refusal := next(_refusals(db, record), None):
+        raise ConflictError(refusal)
+
+
 def _refusals(db: sa.Connection, record: Validation) -> Iterator[str]:
     policy, used = policy_in_force(db), models.last_used(db)
     if used is None:
@@ -88,21 +102,12 @@ def _refusals(db: sa.Connection, record: Validation) -> Iterator[str]:
         yield f"The model was trained or calibrated on {leaked} of this validation's photos."
     if not record.passed:  # bad news needs no more proof
         return
-    cases = list(cases_with(db, record.photos))
-    if foreign := len(set(record.photos).difference(*(case.hashes for case in cases))):
+    if foreign := len(set(record.photos)) - taken_here(db, record.photos):
         yield f"This station never took {foreign} of this validation's photos. Validate on its own export."
     entry = tables.trail.c
     for last in trail.entries(db, entry.subject == SUBJECT, entry.event == WITHDRAWN, limit=1):
-        if old := len(
-            {one for case in cases if case.created_at <= last.at for one in case.hashes} & set(record.photos)
-        ):
+        if old := taken_here(db, record.photos, tables.cases.c.created_at <= last.at):
             since = f"{last.at.astimezone():%Y-%m-%d %H:%M}"
             yield f"The random sample ended a validation on {since}. Use later photos: {old} of these are older."
     if cause := drift.past_the_limit(db, record.id):
         yield cause
-    if (own := recount(record, cases)).bound >= own.limit:
-        yield (
-            f"This station's own records do not bear this validation out. Severe parcels that reviewers found: "
-            f"{own.severe}, of which released: {own.released}, at a sample rate of {own.sample_rate:.1%}. "
-            f"That bounds misses at {own.bound:.2%}, and the limit is {own.limit:.2%}."
-        )

@@ -37,9 +37,7 @@ def roll_back_model(station: Here, admin: Caller) -> None:
 @uploads.post("/validations", status_code=201)
 def submit_validation(station: Here, admin: Caller, record: UploadFile) -> Validation:
     """`record` is the validation.json of the model, calibration and policy in force."""
-    content = record.file.read()
-    with station.database.write() as db:
-        return automation.submit(db, admin.name, content, record.filename or "The file")
+    return automation.submit(station, admin.name, record.file.read(), record.filename or "The file")
 
 
 @admins.get("/automation")
