@@ -3,7 +3,7 @@ from itertools import count
 
 import pytest
 
-from parcelscope.batch import map_in_order
+from parcelscope.batch import AHEAD, map_in_order
 
 
 def test_work_overlaps_and_results_keep_their_order():
@@ -21,7 +21,7 @@ def test_work_overlaps_and_results_keep_their_order():
 def test_only_a_few_items_are_taken_ahead():
     endless = count()
     assert next(map_in_order(str, endless, workers=2)) == "0"
-    assert next(endless) == 3
+    assert next(endless) == 2 * AHEAD + 1
 
 
 def test_a_failure_reaches_the_reader():

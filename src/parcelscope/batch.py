@@ -11,6 +11,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 WORKERS = min(cores(), 12) + 1  # decoders and ONNX Runtime release the GIL; the Python between them sets the limit
+AHEAD = 8  # items for each worker: one photo can take ten times another, and must not leave the rest idle
 BATCH_WORKERS = 32  # each has one look in a batch
 
 
@@ -21,7 +22,7 @@ def map_in_order(work: Callable[[Item], Result], items: Iterable[Item], workers:
     try:
         for item in items:
             started.append(pool.submit(work, item))
-            if len(started) > workers:
+            if len(started) > AHEAD * workers:
                 yield started.popleft().result()
         while started:
             yield started.popleft().result()

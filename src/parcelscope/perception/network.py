@@ -19,6 +19,7 @@ Device = Literal["cpu", "cuda"]
 
 CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 LARGEST_BATCH = 32
+CALM = 6  # fewer lone looks than this are a lull, in which the other threads are busy decoding
 MOST_THREADS = 8  # for one look, whose steps are too small to share out much further
 
 
@@ -37,13 +38,14 @@ class CpuNetwork:
         self._path, self._cores = folder.runnable(quantised=True), cores()
         self._spread = self._session(min(self._cores, MOST_THREADS))
         self._running: set[int] = set()
+        self._lone = CALM  # the looks in a row that found cores to spare
 
     def __call__(self, pixels: Array) -> Outputs[Array]:
         """From one look's (SIDE, SIDE, 3) RGB bytes."""
         self._running.add(thread := threading.get_ident())
         try:
-            crowded = 2 * len(self._running) > self._cores > 1
-            return _run(self._single if crowded else self._spread, pixels[None])[0]
+            self._lone = 0 if 2 * len(self._running) > self._cores > 1 else self._lone + 1
+            return _run(self._spread if self._lone > CALM else self._single, pixels[None])[0]
         finally:
             self._running.remove(thread)
 
