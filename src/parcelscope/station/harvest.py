@@ -9,6 +9,7 @@ from pathlib import Path
 from parcelscope.datasets import Dataset, ImageInfo, Instance, Sample
 from parcelscope.datasets.files import PHOTO_SUFFIXES
 from parcelscope.datasets.writing import write_dataset
+from parcelscope.disk import require_empty
 from parcelscope.evidence import DAMAGE_KINDS
 from parcelscope.record import DamageRecord, ParcelRecord, PhotoRecord
 from parcelscope.station.cases import Case
@@ -33,8 +34,7 @@ class Harvest:
 
 def export_dataset(station: Station, actor: str, period: Search, out: Path) -> Harvest:
     """Write COCO into a new folder, with the original photos."""
-    if out.exists() and any(out.iterdir()):
-        raise StationError(f"{out} is not empty, and nothing is overwritten. Choose a new folder.")
+    require_empty(out)
     out.resolve().parent.mkdir(parents=True, exist_ok=True)
     harvest, drawn, answered, kept = Harvest(Counter(), Counter()), 0, 0, []
     for case in find_all(station.database, period):
