@@ -18,7 +18,7 @@ import numpy as np
 from real_photos import FITTED_ON, resampled
 
 from parcelscope.batch import map_in_order
-from parcelscope.cli.training import follow
+from parcelscope.cli.training.recipe import follow
 from parcelscope.datasets import read_dataset
 from parcelscope.perception import Model
 from parcelscope.photo import read_photo

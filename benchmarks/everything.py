@@ -21,7 +21,7 @@ from timing import Command, Cost, hardware, jpeg_folder, table, whole_process
 PARCELSCOPE = [sys.executable, "-c", "from parcelscope.cli import main; main()"]
 BARCODES = """import pathlib, sys
 from parcelscope.photo import read_photo
-from parcelscope.station.tracking import read_tracking
+from parcelscope.station.parcels.tracking_numbers import read_tracking
 for path in pathlib.Path(sys.argv[1]).iterdir(): read_tracking([read_photo(path)])"""
 DIFFERENT_PHOTOS = 6
 

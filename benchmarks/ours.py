@@ -8,7 +8,7 @@ from pathlib import Path
 
 from timing import take_turns
 
-from parcelscope.cli.runs import Run, list_photos
+from parcelscope.cli.inspection.runs import Run, list_photos
 from parcelscope.pipeline import Inspector
 
 

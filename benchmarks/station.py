@@ -24,11 +24,11 @@ import numpy as np
 import sqlalchemy as sa
 from PIL import Image
 
-from parcelscope.cli.inspection import SAMPLES
-from parcelscope.station import accounts, credentials
-from parcelscope.station.core import Location, Station
-from parcelscope.station.search import Search, matching
-from parcelscope.station.statistics import delay_bucket
+from parcelscope.cli.common.samples import SAMPLES
+from parcelscope.station.access import accounts, credentials
+from parcelscope.station.parcels.search import Search, matching
+from parcelscope.station.parcels.statistics import delay_bucket
+from parcelscope.station.runtime.instance import Location, Station
 from parcelscope.station.store import tables
 
 CLIENTS, DAYS, REPEATS = 4, 365, 7

@@ -10,7 +10,7 @@ from fakes import ByColour
 from manual import ROOT, Reader
 
 from parcelscope.pipeline import Inspector
-from parcelscope.station.core import Location, Station
+from parcelscope.station.runtime.instance import Location, Station
 from parcelscope.training import gathering
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])

@@ -7,8 +7,9 @@ from sites import run
 
 from parcelscope.datasets import read_dataset
 from parcelscope.pipeline import Inspector
-from parcelscope.station import activation, intake
-from parcelscope.station.core import Location, Station
+from parcelscope.station.intake import scans
+from parcelscope.station.runtime import activation
+from parcelscope.station.runtime.instance import Location, Station
 
 CONDITIONS = ("intact", "minor", "severe")
 REVIEWED, LATER = 48, 8
@@ -71,7 +72,7 @@ def test_a_rendered_site_goes_from_first_photo_to_validated_automation(tmp_path,
         done("automation", "submit", "proof/validation.json")
         gate = dock.call("PUT", "/api/automation", json={"actions": ["release", "hold"]}).raise_for_status().json()
 
-        monkeypatch.setattr(intake, "draw", lambda: 0.5)
+        monkeypatch.setattr(scans, "draw", lambda: 0.5)
         later = [dock.scan(image.path.read_bytes()) for image, _ in samples[-LATER:]]
         assert {case["decision"]["validation"] for case in later if case["decision"]} == {gate["validation"]}
         assert all(bool(case["decision"]) == (case["assessment"]["p_severe"] is not None) for case in later)

@@ -8,7 +8,8 @@ from fakes import encoded, filled, scan, sighting
 from labelled import coco, result, scene, write
 from PIL import Image
 
-from parcelscope.datasets import DatasetError, align, plain_results, read_dataset
+from parcelscope.datasets import DatasetError, align, read_dataset
+from parcelscope.datasets.formats import plain_results
 from parcelscope.geometry import Box
 
 BOX = Box(20, 10, 120, 90)

@@ -15,7 +15,7 @@ from typer.testing import CliRunner
 import parcelscope
 from parcelscope.batch import map_in_order
 from parcelscope.cli import app
-from parcelscope.cli.inspection import SAMPLES
+from parcelscope.cli.common.samples import SAMPLES
 from parcelscope.geometry import box_iou
 from parcelscope.perception import network, quality
 from parcelscope.perception.files import SHIPPED, ModelFolder

@@ -16,8 +16,8 @@ from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance, status_code_conformance
 
 from parcelscope.pipeline import Inspector
-from parcelscope.station import passwords
-from parcelscope.station.core import Location, Station
+from parcelscope.station.access import passwords
+from parcelscope.station.runtime.instance import Location, Station
 
 TEXTS = ["", " ", "a\0b", "\ud800", "\U0010ffff", "%", "\ufdfa" * 200, "x" * 5000]
 NUMBERS = [-1, 2**31, 2**63, 10**400, 1e308, float("inf"), float("nan")]

@@ -17,7 +17,7 @@ import pytest
 from dock import wait_for
 from thorough import only_thorough
 
-from parcelscope.cli.inspection import SAMPLES
+from parcelscope.cli.common.samples import SAMPLES
 from parcelscope.perception import files
 from parcelscope.pipeline import Inspector
 

@@ -17,8 +17,8 @@ from dock import wait_for
 from shifts import FORKS, PATIENCE, Served, read_back, shift_at
 from sites import run
 
-from parcelscope.station.core import Location, Station
-from parcelscope.station.verification import verify
+from parcelscope.station.runtime.instance import Location, Station
+from parcelscope.station.upkeep.verification import verify
 
 PAGE = 4096
 

@@ -12,8 +12,8 @@ from fakes import encoded
 from PIL import Image
 from shifts import shift_at
 
-from parcelscope.cli.inspection import SAMPLES
-from parcelscope.station.core import Location
+from parcelscope.cli.common.samples import SAMPLES
+from parcelscope.station.runtime.instance import Location
 
 INTERVAL_S = 0.5
 SIZES = [(640, 480), (1280, 960), (1632, 1224), (960, 1280), (1024, 768), (800, 600), (1920, 1080)] * 3 + [(4032, 3024)]

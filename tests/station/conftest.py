@@ -2,7 +2,7 @@ import postgres
 import pytest
 from dock import Dock
 
-from parcelscope.station.core import Location, Station
+from parcelscope.station.runtime.instance import Location, Station
 
 
 @pytest.fixture(scope="session")

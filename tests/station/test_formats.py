@@ -13,8 +13,8 @@ import pytest
 from fastapi.testclient import TestClient
 from sites import run
 
-from parcelscope.station import automation
-from parcelscope.station.core import Location, Station
+from parcelscope.station.automation import approval
+from parcelscope.station.runtime.instance import Location, Station
 from parcelscope.station.web import create_app
 
 STORE = Path(__file__).with_name("stores") / "1"
@@ -49,7 +49,7 @@ def test_a_store_of_version_1_verifies_reads_and_goes_on(old):
         assert client.get("/api/webhooks").json()[0]["waiting"] == 1
         assert [model["name"] for model in client.get("/api/models").json()][:-1] == ["site-model"]
         with station.database.read() as db:
-            assert [one.id for one in automation.filed(db)] == [automation.status(db).validation]
+            assert [one.id for one in approval.filed(db)] == [approval.status(db).validation]
         for page in ("/search", "/automation", "/settings", f"{path}/evidence.zip"):
             client.get(page).raise_for_status()
 

@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 from typer.testing import CliRunner, Result
 
-from parcelscope.cli.gathering import app
+from parcelscope.cli.training.gather import app
 from parcelscope.training import gathering
 from parcelscope.training.gathering import Source, blob_hash, read_sources
 

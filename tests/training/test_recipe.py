@@ -8,7 +8,7 @@ from scipy.special import logit
 from transformers import AutoModel
 
 from parcelscope.batch import map_in_order
-from parcelscope.cli.inspection import SAMPLES
+from parcelscope.cli.common.samples import SAMPLES
 from parcelscope.geometry import mask_scores
 from parcelscope.perception import files
 from parcelscope.perception.network import CPU, BatchedNetwork

@@ -7,24 +7,12 @@ from typing import Annotated, NoReturn
 import typer
 
 from parcelscope import __version__
-from parcelscope.cli import (
-    adaptation,
-    comparison,
-    datasets,
-    detection,
-    evaluation,
-    gathering,
-    inspection,
-    learning,
-    policy,
-    reports,
-    station,
-    training,
-    upkeep,
-    users,
-    validation,
-)
-from parcelscope.cli.messages import say
+from parcelscope.cli import demo
+from parcelscope.cli.common.messages import say
+from parcelscope.cli.data import compare, datasets, evaluate
+from parcelscope.cli.inspection import detect, inspect, policy, reports
+from parcelscope.cli.station import learning, serve, upkeep, users
+from parcelscope.cli.training import gather, recipe, train, validation
 
 # Plain help keeps Rich, which is slow to import, off the path of `--help`.
 app = typer.Typer(
@@ -34,21 +22,22 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
-app.add_typer(inspection.app)
+app.add_typer(inspect.app)
+app.add_typer(demo.app)
 app.add_typer(policy.app)
 app.add_typer(reports.app)
-app.add_typer(comparison.app)
-app.add_typer(evaluation.app)
-app.add_typer(detection.app)
+app.add_typer(compare.app)
+app.add_typer(evaluate.app)
+app.add_typer(detect.app)
 app.add_typer(datasets.app)
-app.add_typer(station.app)
+app.add_typer(serve.app)
 app.add_typer(users.app)
 app.add_typer(upkeep.app)
 app.add_typer(learning.app)
-app.add_typer(adaptation.app)
+app.add_typer(train.app)
 app.add_typer(validation.app)
-app.add_typer(gathering.app)
-app.add_typer(training.app)
+app.add_typer(gather.app)
+app.add_typer(recipe.app)
 
 
 def _show_version(asked: bool) -> None:

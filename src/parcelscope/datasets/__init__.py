@@ -6,9 +6,9 @@ Reading boxes needs no image library, so the modules that do (`duplicates`, `spl
 from parcelscope.datasets.alignment import align
 from parcelscope.datasets.dataset import Dataset, ImageInfo, Sample
 from parcelscope.datasets.files import DatasetError
-from parcelscope.datasets.groups import group_numbers, regroup
 from parcelscope.datasets.objects import Instance, Objects
 from parcelscope.datasets.reading import read_dataset
+from parcelscope.datasets.splitting.groups import group_numbers, regroup
 
 __all__ = [
     "Dataset",

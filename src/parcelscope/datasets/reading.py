@@ -5,8 +5,6 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
-from parcelscope.datasets.coco import read_coco
-from parcelscope.datasets.coco_results import read_results
 from parcelscope.datasets.dataset import Dataset, Sample
 from parcelscope.datasets.files import (
     PHOTO_SUFFIXES,
@@ -17,8 +15,10 @@ from parcelscope.datasets.files import (
     with_name,
     with_suffix,
 )
-from parcelscope.datasets.groups import groups_from_csv
+from parcelscope.datasets.formats.coco import read_coco
+from parcelscope.datasets.formats.coco_results import read_results
 from parcelscope.datasets.photos import PhotoFolder
+from parcelscope.datasets.splitting.groups import groups_from_csv
 from parcelscope.datasets.tables import GROUPS_FILE
 
 FORMATS = "COCO, YOLO, Pascal VOC, LabelMe, PNG label maps, parcelscope's records or folders named by condition"
@@ -64,14 +64,14 @@ def _kind(text: str) -> str | None:
 def _read_folder(
     root: Path, files: list[Path], like: Dataset | None, crowds_as_objects: bool, listing: Path | None = None
 ) -> Dataset:
-    from parcelscope.datasets.yolo import read_yolo
+    from parcelscope.datasets.formats.yolo import read_yolo
 
     dataset = read_yolo(root, files, like, listing) if listing else _recognise(root, files, like, crowds_as_objects)
     return groups_from_csv(dataset, with_name(files, GROUPS_FILE) if like is None else [])
 
 
 def _recognise(root: Path, files: list[Path], like: Dataset | None, crowds_as_objects: bool) -> Dataset:
-    from parcelscope.datasets import label_maps, labelme, records, voc, yolo
+    from parcelscope.datasets.formats import label_maps, labelme, records, voc, yolo
 
     documents = {path: _kind(_read_document(path)) for path in with_suffix(files, ".json", ".jsonl", ".ndjson")}
     of_kind = {kind: [path for path in documents if documents[path] == kind] for kind in _SIGNATURES}

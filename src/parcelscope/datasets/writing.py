@@ -12,13 +12,13 @@ from typing import Any, Literal
 import numpy as np
 import yaml
 
-from parcelscope.datasets.coco import STANDARD_KEYS
-from parcelscope.datasets.coco_objects import coco_fields
 from parcelscope.datasets.dataset import Dataset, ImageInfo
 from parcelscope.datasets.files import PHOTO_SUFFIXES, blaming
+from parcelscope.datasets.formats.coco import STANDARD_KEYS
+from parcelscope.datasets.formats.coco_objects import coco_fields
+from parcelscope.datasets.formats.outlines import one_polygon
 from parcelscope.datasets.names import stem
 from parcelscope.datasets.objects import Instance
-from parcelscope.datasets.outlines import one_polygon
 from parcelscope.datasets.tables import GROUPS_FILE, write_groups
 from parcelscope.disk import require_empty
 from parcelscope.geometry import Box

@@ -10,7 +10,7 @@ from pi_heif.as_plugin import register_heif_opener
 from PIL import Image, UnidentifiedImageError
 
 from parcelscope.geometry.frames import MAX_PIXELS, TOO_MANY_PIXELS
-from parcelscope.photo import jpeg, losses, seams
+from parcelscope.photo import corruption, jpeg, seams
 
 Pixels = NDArray[np.uint8]  # (height, width, 3), RGB
 
@@ -63,12 +63,12 @@ def decode_jpeg(data: bytes, reduction: int) -> Pixels:
     pixels = jpeg.decode(data, open_image(data).size, reduction)
     if seams.has_seam(pixels, block=8 // reduction):
         raise ValueError("its colours break at a seam")
-    return losses.whole(pixels, "JPEG")
+    return corruption.whole(pixels, "JPEG")
 
 
 def reduce(rgb: Image.Image, format: str | None, reduction: int) -> Pixels:
     """The same scales of a picture that is already decoded."""
-    return losses.whole(np.asarray(rgb.reduce(reduction)), format)
+    return corruption.whole(np.asarray(rgb.reduce(reduction)), format)
 
 
 def to_rgb(image: Image.Image) -> Image.Image:

@@ -12,7 +12,7 @@ from PIL import ExifTags, Image
 
 from parcelscope.geometry import Orient
 from parcelscope.geometry.frames import MAX_PIXELS, TOO_MANY_PIXELS
-from parcelscope.photo import decoding, jpeg, losses
+from parcelscope.photo import corruption, decoding, jpeg
 from parcelscope.photo.compression import jpeg_step
 from parcelscope.photo.decoding import MAX_BYTES, PhotoError, refusing
 from parcelscope.photo.views import Photo
@@ -72,7 +72,7 @@ def _from_bytes(data: bytes, name: str) -> Photo:
         image = decoding.open_image(data)
         if image.format not in ("JPEG", "MPO"):
             photo = _from_image(image, name, sha256)
-            losses.check_file(image, data)
+            corruption.check_file(image, data)
             return photo
         _check_header(image, name, sha256)
         if image.info.get("progressive"):

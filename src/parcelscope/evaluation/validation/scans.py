@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Protocol, Self
 
 from parcelscope.datasets import Dataset, DatasetError, ImageInfo, Sample, group_numbers
-from parcelscope.datasets.duplicates import LIKENESS, near_duplicates
 from parcelscope.datasets.files import blaming
+from parcelscope.datasets.splitting.duplicates import LIKENESS, near_duplicates
 from parcelscope.evaluation.validation.truth import CONDITIONS, Truth
 from parcelscope.perception.files import sha256
 

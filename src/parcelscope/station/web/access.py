@@ -10,10 +10,10 @@ from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 from fastapi.security.utils import get_authorization_scheme_param
 
-from parcelscope.station import credentials
-from parcelscope.station.accounts import Role, User
-from parcelscope.station.core import Station
+from parcelscope.station.access import credentials
+from parcelscope.station.access.accounts import Role, User
 from parcelscope.station.errors import ForbiddenError, NotLoggedInError
+from parcelscope.station.runtime.instance import Station
 
 COOKIE = "parcelscope_session"
 MAX_BODY = 100_000

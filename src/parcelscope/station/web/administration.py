@@ -6,8 +6,11 @@ from fastapi import Body, Query
 from pydantic import HttpUrl
 
 from parcelscope.record import Frozen
-from parcelscope.station import accounts, credentials, policies, retention, webhooks
+from parcelscope.station.access import accounts, credentials
+from parcelscope.station.events import webhooks
+from parcelscope.station.runtime import policies
 from parcelscope.station.store import tables, trail
+from parcelscope.station.upkeep import retention
 from parcelscope.station.web.access import Caller, Here, router
 
 admins = router("admin", prefix="/api", tags=["administration"])

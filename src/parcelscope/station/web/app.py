@@ -18,8 +18,8 @@ from parcelscope import __version__
 from parcelscope.batch import WORKERS
 from parcelscope.photo import PhotoError
 from parcelscope.record import Frozen
-from parcelscope.station.core import Station
 from parcelscope.station.errors import StationError
+from parcelscope.station.runtime.instance import Station
 from parcelscope.station.web import administration, downloads, inspections, learning, monitoring, pages, sessions
 from parcelscope.station.web.rendering import render
 

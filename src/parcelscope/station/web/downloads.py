@@ -5,9 +5,10 @@ from typing import Annotated
 from fastapi import Depends, Query, Response
 from fastapi.responses import StreamingResponse
 
-from parcelscope.station import exports, pictures
-from parcelscope.station.cases import Case
-from parcelscope.station.search import Search, find_all
+from parcelscope.station.exports import documents
+from parcelscope.station.parcels import pictures
+from parcelscope.station.parcels.cases import Case
+from parcelscope.station.parcels.search import Search, find_all
 from parcelscope.station.web.access import Here, router
 from parcelscope.station.web.inspections import get_inspection
 
@@ -34,20 +35,20 @@ def get_overlay(station: Here, case: Named, index: int) -> Response:
 def get_original(station: Here, case: Named, index: int) -> Response:
     """The file as it came, with its tags."""
     data = pictures.original(station, case, index)
-    name = f"{case.id}-{index + 1}.{exports.extension(data)}"
+    name = f"{case.id}-{index + 1}.{documents.extension(data)}"
     return Response(data, headers=_saved_as(name), media_type="application/octet-stream")
 
 
 @reviewers.get("/inspections/{id}/evidence.zip")
 def get_evidence_pack(station: Here, case: Named) -> Response:
-    pack = exports.evidence_pack(station, case)
+    pack = documents.evidence_pack(station, case)
     return Response(pack, headers=_saved_as(f"evidence-{case.id}.zip"), media_type="application/zip")
 
 
 @reviewers.get("/inspections.csv")
 def get_csv(station: Here, wanted: Annotated[Search, Query()]) -> Response:
     """Every match of a search, whatever `limit` says."""
-    lines = exports.csv_lines(find_all(station.database, wanted))
+    lines = documents.csv_lines(find_all(station.database, wanted))
     return StreamingResponse(lines, headers=_saved_as("inspections.csv"), media_type="text/csv")
 
 

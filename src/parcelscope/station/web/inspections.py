@@ -7,10 +7,11 @@ from fastapi import Body, File, Form, Header, Query, Request, Response, UploadFi
 from pydantic import Field, Json, StringConstraints
 
 from parcelscope.photo import MAX_BYTES
-from parcelscope.station import decisions, search, statistics
-from parcelscope.station.cases import Case, Ruling, load_case
-from parcelscope.station.idempotency import Once
-from parcelscope.station.intake import Scan, take_in
+from parcelscope.station.intake.scans import Scan, take_in
+from parcelscope.station.parcels import search, statistics
+from parcelscope.station.parcels.cases import Case, Ruling, load_case
+from parcelscope.station.review import decisions
+from parcelscope.station.store.idempotency import Once
 from parcelscope.station.store.trail import sha256
 from parcelscope.station.web.access import Caller, Here, router
 

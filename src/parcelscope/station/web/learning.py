@@ -5,8 +5,9 @@ from typing import Annotated
 from fastapi import Body, Request, Response, UploadFile
 
 from parcelscope.evaluation.validation.record import Validation
-from parcelscope.station import activation, automation, models
-from parcelscope.station.policies import policy_in_force
+from parcelscope.station.automation import approval
+from parcelscope.station.runtime import activation, models
+from parcelscope.station.runtime.policies import policy_in_force
 from parcelscope.station.web.access import Caller, Here, router
 from parcelscope.station.web.rendering import render
 
@@ -37,29 +38,29 @@ def roll_back_model(station: Here, admin: Caller) -> None:
 @uploads.post("/validations", status_code=201)
 def submit_validation(station: Here, admin: Caller, record: UploadFile) -> Validation:
     """`record` is the validation.json of the model, calibration and policy in force."""
-    return automation.submit(station, admin.name, record.file.read(), record.filename or "The file")
+    return approval.submit(station, admin.name, record.file.read(), record.filename or "The file")
 
 
 @admins.get("/automation")
-def get_automation(station: Here) -> automation.Status:
+def get_automation(station: Here) -> approval.Status:
     with station.database.read() as db:
-        return automation.status(db)
+        return approval.status(db)
 
 
 @admins.put("/automation")
 def turn_on_automation(
-    station: Here, admin: Caller, actions: Annotated[list[automation.Automatic], Body(embed=True)]
-) -> automation.Status:
+    station: Here, admin: Caller, actions: Annotated[list[approval.Automatic], Body(embed=True)]
+) -> approval.Status:
     """409, with the obstacles, unless a validation stands and the policy has an approver and a random sample."""
     with station.database.write() as db:
-        automation.turn_on(db, admin, actions)
-        return automation.status(db)
+        approval.turn_on(db, admin, actions)
+        return approval.status(db)
 
 
 @admins.delete("/automation", status_code=204)
 def turn_off_automation(station: Here, admin: Caller) -> None:
     with station.database.write() as db:
-        automation.turn_off(db, admin.name)
+        approval.turn_off(db, admin.name)
 
 
 @pages.get("/automation")
@@ -68,9 +69,9 @@ def automation_page(request: Request, station: Here) -> Response:
         return render(
             request,
             "automation.html",
-            gate=automation.status(db),
+            gate=approval.status(db),
             policy=policy_in_force(db),
-            validations=automation.filed(db, limit=10),
+            validations=approval.filed(db, limit=10),
             models=models.list_models(db),
             previous=activation.previous_id(db),
         )

@@ -10,8 +10,8 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from parcelscope.station.core import Station
-from parcelscope.station.search import open_counts
+from parcelscope.station.parcels.search import open_counts
+from parcelscope.station.runtime.instance import Station
 from parcelscope.station.store import tables
 from parcelscope.station.web.access import Here, router
 

@@ -7,11 +7,15 @@ from fastapi import Query, Request, Response
 from fastapi.responses import RedirectResponse
 
 from parcelscope.decision.recommendation import obstacles
-from parcelscope.station import accounts, credentials, pictures, policies, retention, statistics, webhooks
-from parcelscope.station.cases import Case, Status
-from parcelscope.station.core import Station
-from parcelscope.station.search import Search, find, open_counts
+from parcelscope.station.access import accounts, credentials
+from parcelscope.station.events import webhooks
+from parcelscope.station.parcels import pictures, statistics
+from parcelscope.station.parcels.cases import Case, Status
+from parcelscope.station.parcels.search import Search, find, open_counts
+from parcelscope.station.runtime import policies
+from parcelscope.station.runtime.instance import Station
 from parcelscope.station.store import trail
+from parcelscope.station.upkeep import retention
 from parcelscope.station.web.access import Caller, Here, router
 from parcelscope.station.web.downloads import Named
 from parcelscope.station.web.inspections import Days

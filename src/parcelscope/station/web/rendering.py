@@ -9,9 +9,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from parcelscope.evidence import DAMAGE_KINDS
 from parcelscope.report import tables, wording
-from parcelscope.station.accounts import ROLES
-from parcelscope.station.cases import STATUSES
-from parcelscope.station.pictures import THUMBNAIL_SIDE
+from parcelscope.station.access.accounts import ROLES
+from parcelscope.station.parcels.cases import STATUSES
+from parcelscope.station.parcels.pictures import THUMBNAIL_SIDE
 from parcelscope.station.store import now
 from parcelscope.station.web.access import csrf_token
 

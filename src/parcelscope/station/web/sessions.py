@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Body, Request, Response
 
 from parcelscope.record import Frozen
-from parcelscope.station import passwords
+from parcelscope.station.access import passwords
 from parcelscope.station.web.access import COOKIE, Here, router, start_session
 
 anyone = router(None, prefix="/api", tags=["sessions"])

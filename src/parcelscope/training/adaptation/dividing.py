@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from parcelscope.datasets import Dataset, DatasetError, group_numbers
-from parcelscope.datasets.splits import find_leaks, split_dataset
+from parcelscope.datasets.splitting.splits import find_leaks, split_dataset
 
 from .labelled import Labelled
 

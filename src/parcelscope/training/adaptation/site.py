@@ -6,7 +6,7 @@ from dataclasses import astuple, dataclass, replace
 from typing import Self
 
 from parcelscope.datasets import Dataset, DatasetError
-from parcelscope.datasets.duplicates import LIKENESS
+from parcelscope.datasets.splitting.duplicates import LIKENESS
 
 from .dividing import ALIKE, divide
 from .labelled import Labelled

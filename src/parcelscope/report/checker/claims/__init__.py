@@ -4,9 +4,9 @@ from parcelscope.report.checker.claims import (
     advice,
     calibration,
     damage,
+    expected_loss,
     extent,
     limits,
-    losses,
     predictions,
     probability,
     sightings,
@@ -15,5 +15,5 @@ from parcelscope.report.checker.claims import (
 from parcelscope.report.checker.readings import Reading
 
 # The first reading that supports a clause gives it its facts, so the more telling ones come first.
-_MODULES = (damage, extent, probability, calibration, advice, losses, limits, predictions, sightings, status)
+_MODULES = (damage, extent, probability, calibration, advice, expected_loss, limits, predictions, sightings, status)
 READINGS = tuple(value for module in _MODULES for value in vars(module).values() if isinstance(value, Reading))

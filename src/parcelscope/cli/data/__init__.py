@@ -1,0 +1,1 @@
+"""Commands that convert, split and evaluate labelled data."""

@@ -1,0 +1,1 @@
+"""Commands that inspect photos and report on them."""

@@ -1,0 +1,102 @@
+"""`serve`."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from parcelscope.cli.common.inspector import load_inspector
+from parcelscope.cli.common.locations import DATA, DatabaseOption, DataOption, PhotosOption, opened
+from parcelscope.cli.common.messages import fail, say
+from parcelscope.cli.common.samples import SAMPLES, SAMPLES_NOTICE
+
+if TYPE_CHECKING:
+    from parcelscope.station.runtime.instance import Station
+    from parcelscope.station.server.listener import Listening
+
+app = typer.Typer()
+
+
+@app.command()
+def serve(
+    data: DataOption = DATA,
+    port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 takes any free port.")] = 8000,
+    watch: Annotated[Path | None, typer.Option(metavar="DIR", help="Inspect the photos dropped here.")] = None,
+    pattern: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Group watched files: '{tracking}_{view}'.")
+    ] = None,
+    settle: Annotated[float, typer.Option(metavar="SECONDS", min=0.1, help="Quiet time before a scan is taken.")] = 2,
+    lan: Annotated[bool, typer.Option("--lan", help="Serve the local network, over HTTPS.")] = False,
+    certificate: Annotated[Path | None, typer.Option(metavar="FILE", help="The site's certificate, as PEM.")] = None,
+    key: Annotated[Path | None, typer.Option(metavar="FILE", help="The certificate's private key.")] = None,
+    model: Annotated[Path | None, typer.Option(metavar="DIR", help="Add this model, and activate it.")] = None,
+    policy: Annotated[Path | None, typer.Option(metavar="FILE", help="Put this policy in force.")] = None,
+    database: DatabaseOption = None,
+    photos: PhotosOption = None,
+) -> None:
+    """Start the station: capture, review, decide and keep the record."""
+    from parcelscope.station.intake.watched_folder import Watcher
+    from parcelscope.station.runtime.instance import Location
+    from parcelscope.station.server import listener
+
+    if pattern and not watch:
+        fail("--pattern needs --watch")
+    if key and not certificate:
+        fail("--key needs --certificate")
+    store = Location(data, database, photos).photo_store
+    if watch and any(
+        Path(own).resolve().is_relative_to(watch.resolve()) for own in (str(data), store) if "://" not in own
+    ):
+        fail("the station's own folders cannot be inside the watched folder")
+    with opened(data, database, photos, create=True) as station:
+        if not photos and not station.finds_its_photos():
+            fail(f"this station's photos are not in {store}. Name their place with --photos.")
+        watcher = Watcher(station, watch, pattern, settle) if watch else None
+        _equip(station, model, policy)
+        listener.serve(station, data, listener.Address(port, lan, certificate, key), _announce, watcher)
+
+
+def serve_demo(data: Path, port: int, model: Path | None, policy: Path | None) -> None:
+    """A station with the sample pictures in it, for `demo --serve`."""
+    from parcelscope.station.intake.scans import Scan, take_in
+    from parcelscope.station.runtime.instance import CONSOLE
+    from parcelscope.station.server import listener
+    from parcelscope.station.store.idempotency import Once
+
+    with opened(data, create=True) as station:
+        _equip(station, model, policy)
+        for number, path in enumerate(sorted(SAMPLES.glob("*.jpg")), start=1):
+            scan = Scan([(path.name, path.read_bytes())], f"SAMPLE{number:04}")
+            take_in(station, CONSOLE, scan, [Once.of(CONSOLE, path.name)])
+        listener.serve(station, data, listener.Address(port), _announce, notice=SAMPLES_NOTICE)
+
+
+def _equip(station: Station, model: Path | None, policy: Path | None) -> None:
+    from parcelscope.decision.settings import read_text
+    from parcelscope.station.runtime.activation import activate
+    from parcelscope.station.runtime.instance import CONSOLE
+    from parcelscope.station.runtime.models import active_id, add_model
+    from parcelscope.station.runtime.policies import change_policy
+
+    with station.database.read() as db:
+        id = active_id(db)
+    id = add_model(station, CONSOLE, model).id if model else id
+    activate(station, CONSOLE, id, lambda folder: load_inspector(folder, policy))
+    if policy:
+        with station.database.write() as db:
+            change_policy(db, CONSOLE, read_text(policy), str(policy))
+
+
+def _announce(listening: Listening) -> None:
+    import segno
+
+    say(f"The station is at {listening.url} (Ctrl+C stops it).")
+    if listening.url.startswith("https"):
+        segno.make_qr(listening.url).terminal(sys.stderr, compact=True)
+    if listening.fingerprint:
+        say(f"Browsers will warn of its own certificate. Accept it if its SHA-256 is\n  {listening.fingerprint}")
+    if listening.set_up_url:
+        say(f"To make the first admin, open this link. It works once:\n  {listening.set_up_url}")

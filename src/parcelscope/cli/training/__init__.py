@@ -1,0 +1,1 @@
+"""Commands that train, calibrate and validate a model."""

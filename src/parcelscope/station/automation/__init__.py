@@ -1,0 +1,1 @@
+"""Automatic decisions: what must be shown before they start, and what stops them."""

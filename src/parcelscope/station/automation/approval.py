@@ -1,0 +1,114 @@
+"""The way through the gate: a validation that the station accepts, and then an admin's word."""
+
+import json
+from collections.abc import Collection, Iterator
+from typing import Literal
+
+import sqlalchemy as sa
+
+from parcelscope.decision import SettingsError
+from parcelscope.decision.automation import Versions, policy_obstacles
+from parcelscope.decision.settings import parse_settings
+from parcelscope.evaluation.validation.record import Validation
+from parcelscope.station.access.accounts import User
+from parcelscope.station.automation import drift
+from parcelscope.station.automation.cross_check import recount, taken_here
+from parcelscope.station.errors import ConflictError, StationError
+from parcelscope.station.runtime import models
+from parcelscope.station.runtime.automation_state import SUBJECT, WITHDRAWN, Gate, close_gate, gate_now, set_gate
+from parcelscope.station.runtime.instance import Station
+from parcelscope.station.runtime.policies import policy_in_force
+from parcelscope.station.store import tables, trail
+
+Automatic = Literal["release", "hold"]
+
+
+class Status(Gate):
+    """`obstacles` are what keeps an admin from turning automation on."""
+
+    obstacles: tuple[str, ...]
+    sample: drift.Drift | None
+
+
+def status(db: sa.Connection) -> Status:
+    gate = gate_now(db)
+    missing = [] if gate.validation else ["No passing validation stands for this model, calibration and policy."]
+    sample = drift.drift(db, gate.validation) if gate.validation else None
+    return Status(**dict(gate), obstacles=(*policy_obstacles(policy_in_force(db)), *missing), sample=sample)
+
+
+def submit(station: Station, actor: str, content: bytes, source: str) -> Validation:
+    """File a validation of what is in force. One that passed then stands; one that did not ends any that stood."""
+    try:
+        record = parse_settings(content.decode("utf-8-sig"), source, Validation, json.loads)
+    except (SettingsError, UnicodeDecodeError) as error:
+        raise StationError(f"This is not a validation.json as `validate` writes it. {str(error)[:300]}") from error
+    with station.database.read() as db:
+        _require_acceptable(db, record)
+    if record.passed and (own := recount(station, record)).bound >= own.limit:
+        raise ConflictError(
+            "This station's own records do not bear this validation out. Severe parcels that reviewers found: "
+            f"{own.severe}, of which released: {own.released}, at a sample rate of {own.sample_rate:.1%}. "
+            f"That bounds misses at {own.bound:.2%}, and the limit is {own.limit:.2%}."
+        )
+    with station.database.write() as db:
+        _require_acceptable(db, record)  # anything may have changed during the recount
+        if not db.scalar(sa.select(sa.exists().where(tables.validations.c.id == record.id))):
+            trail.keep(db, actor, "validation.filed", record.id, record.model_dump_json())
+        if not record.passed:
+            close_gate(db, actor, f"Validation {record.id} did not pass.")
+        elif gate_now(db).validation != record.id:
+            set_gate(db, actor, "validation.accepted", Gate(validation=record.id, versions=record.versions))
+    return record
+
+
+def turn_on(db: sa.Connection, admin: User, actions: Collection[Automatic]) -> None:
+    admin.require("admin")
+    if obstacles := status(db).obstacles:
+        raise ConflictError(" ".join(obstacles))
+    if not actions or not set(actions) <= set(policy_in_force(db).permitted_actions):
+        raise StationError("Choose release, hold or both, among the actions that the policy permits.")
+    set_gate(db, admin.name, "automation.on", gate_now(db).model_copy(update={"actions": tuple(sorted(set(actions)))}))
+
+
+def turn_off(db: sa.Connection, actor: str) -> None:
+    """The validation still stands."""
+    if (gate := gate_now(db)).actions:
+        set_gate(db, actor, "automation.off", gate.model_copy(update={"actions": ()}))
+
+
+def filed(db: sa.Connection, limit: int | None = None) -> list[Validation]:
+    """Newest first."""
+    query = sa.select(tables.validations.c.document).order_by(tables.validations.c.number.desc()).limit(limit)
+    return [Validation.model_validate_json(document) for document in db.scalars(query)]
+
+
+def _require_acceptable(db: sa.Connection, record: Validation) -> None:
+    if refusal := next(_refusals(db, record), None):
+        raise ConflictError(refusal)
+
+
+def _refusals(db: sa.Connection, record: Validation) -> Iterator[str]:
+    policy, used = policy_in_force(db), models.last_used(db)
+    if used is None:
+        yield "This station has no model yet. Activate the one that was validated."
+        return
+    if other := record.versions.differences(Versions(**used.values["versions"] | {"policy": policy.version})):
+        yield f"This validation is for another {' and '.join(other)} than the station's. Put that in force first."
+    if record.misses.limit != policy.automation.miss_limit:
+        yield "This validation states another limit than its policy does."
+    if any(one.versions == record.versions and one.created_at > record.created_at for one in filed(db)):
+        yield "A later validation of this model, calibration and policy is on file, and it is the one that counts."
+    if leaked := len(models.seen_photos(db, used.values["id"]).intersection(record.photos)):
+        yield f"The model was trained or calibrated on {leaked} of this validation's photos."
+    if not record.passed:  # bad news needs no more proof
+        return
+    if foreign := len(set(record.photos)) - taken_here(db, record.photos):
+        yield f"This station never took {foreign} of this validation's photos. Validate on its own export."
+    entry = tables.trail.c
+    for last in trail.entries(db, entry.subject == SUBJECT, entry.event == WITHDRAWN, limit=1):
+        if old := taken_here(db, record.photos, tables.cases.c.created_at <= last.at):
+            since = f"{last.at.astimezone():%Y-%m-%d %H:%M}"
+            yield f"The random sample ended a validation on {since}. Use later photos: {old} of these are older."
+    if cause := drift.past_the_limit(db, record.id):
+        yield cause

@@ -1,0 +1,1 @@
+"""Messages that the station sends to other systems."""

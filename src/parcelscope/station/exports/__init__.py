@@ -1,0 +1,1 @@
+"""Files that the station writes for use elsewhere."""

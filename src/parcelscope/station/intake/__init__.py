@@ -1,0 +1,1 @@
+"""The ways in which photos reach the station."""

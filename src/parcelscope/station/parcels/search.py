@@ -1,0 +1,106 @@
+"""Lists of cases, a page at a time. Each walks an index from a cursor, so the millionth costs what the first did."""
+
+from collections.abc import Iterator
+from datetime import UTC, date, datetime, time, timedelta
+from typing import Annotated, Any, Literal
+
+import sqlalchemy as sa
+from pydantic import BaseModel, Field, model_validator
+
+from parcelscope.evidence import DamageKind
+from parcelscope.record import Frozen
+from parcelscope.station.parcels.cases import OPEN, Case, Status, load_cases
+from parcelscope.station.parcels.tracking_numbers import parse_tracking
+from parcelscope.station.store import Database, tables
+
+MAX_PAGE = 200
+Day = Annotated[date, Field(ge=date(1971, 1, 1), le=date(2999, 12, 31))]
+
+
+class Search(BaseModel, frozen=True, extra="forbid"):
+    """Days are the station's local days, both included. `kind` is a predicted kind of damage."""
+
+    tracking: str | None = None
+    since: Day | None = None
+    until: Day | None = None
+    status: Status | None = None
+    kind: DamageKind | None = None
+    order: Literal["newest", "oldest", "urgent"] = "newest"
+    cursor: int | None = Field(default=None, ge=1, lt=2**31)
+    limit: int = Field(default=50, ge=1, le=MAX_PAGE)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _blank_is_unset(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return {name: value for name, value in given.items() if value != ""}  # as a form sends an empty field
+
+
+class Page(Frozen):
+    """`next_cursor` is None on the last page."""
+
+    items: tuple[Case, ...]
+    next_cursor: int | None
+
+
+def find(db: sa.Connection, search: Search) -> Page:
+    numbers = db.scalars(matching(search).limit(search.limit + 1)).all()
+    shown = numbers[: search.limit]
+    return Page(items=tuple(load_cases(db, shown)), next_cursor=shown[-1] if len(numbers) > len(shown) else None)
+
+
+def find_all(database: Database, search: Search) -> Iterator[Case]:
+    """Every match, in flat memory, with no transaction open while the caller works.
+
+    The first page is read at once, so that a refusal comes before a download has begun.
+    """
+
+    def page_after(cursor: int | None) -> Page:
+        with database.read() as db:
+            return find(db, search.model_copy(update={"limit": MAX_PAGE, "cursor": cursor}))
+
+    def onwards(page: Page) -> Iterator[Case]:
+        yield from page.items
+        while page.next_cursor is not None:
+            page = page_after(page.next_cursor)
+            yield from page.items
+
+    return onwards(page_after(search.cursor))
+
+
+def open_counts(db: sa.Connection) -> dict[Status, int]:
+    count = sa.select(sa.func.count()).where(tables.cases.c.status == sa.bindparam("status"))
+    return {status: db.scalar(count, {"status": status}) or 0 for status in OPEN}
+
+
+def matching(search: Search) -> sa.Select[Any]:
+    """The query for the numbers of all matches, in order."""
+    cases, damage = tables.cases, tables.damage
+    tracking = parse_tracking(search.tracking or "")
+    # `damage` repeats the time and the status, so that a search by kind is one walk of one index.
+    table = damage if search.kind and not tracking and search.order != "urgent" else cases
+    query = sa.select(table.c.number)
+    if tracking:  # as a list of numbers, or SQLite may prefer the index that gives the order
+        scans = cases.alias()
+        query = query.where(table.c.number.in_(sa.select(scans.c.number).where(scans.c.tracking == tracking.number)))
+    if search.kind:
+        marked = damage.c.kind == search.kind
+        query = query.where(marked if table is damage else sa.exists().where(marked, damage.c.number == cases.c.number))
+    if search.status:
+        query = query.where(table.c.status == search.status)
+    if search.since:
+        query = query.where(table.c.created_at >= _midnight(search.since))
+    if search.until:
+        query = query.where(table.c.created_at < _midnight(search.until + timedelta(days=1)))
+
+    first = "rank" if search.order == "urgent" else "created_at"
+    keys, descending = (table.c[first], table.c.number), search.order == "newest"
+    if search.cursor:
+        seen = cases.alias()
+        place = sa.select(seen.c[first]).where(seen.c.number == search.cursor).scalar_subquery()
+        here, last = sa.tuple_(*keys), sa.tuple_(place, sa.literal(search.cursor))
+        query = query.where(here < last if descending else here > last)
+    return query.order_by(*(key.desc() if descending else key for key in keys))
+
+
+def _midnight(day: date) -> datetime:
+    return datetime.combine(day, time()).astimezone(UTC)

@@ -1,0 +1,1 @@
+"""The server process: its listener, its certificate and its background tasks."""

@@ -1,0 +1,1 @@
+"""Looking after the stored data: backup, retention and verification."""
