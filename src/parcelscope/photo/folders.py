@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from parcelscope.disk import is_hidden, walk_files
+
 SIDECARS = frozenset(
     {".aae", ".csv", ".db", ".html", ".ini", ".json", ".jsonl", ".log", ".md", ".toml", ".txt", ".xml", ".xmp"}
     | {".yaml", ".yml"}
@@ -10,25 +12,16 @@ SIDECARS = frozenset(
 
 
 def find_photos(path: Path, skipped: Callable[[Path], None]) -> Iterator[Path]:
-    """`path` itself, or the files anywhere under it in order of name.
+    """Yield `path` if it is a file, or else the files at every depth under it, in order of name.
 
-    Photos are read by content, so only hidden files and known sidecars are left out, and `skipped` is told of each.
-    Whatever else is no photo, or cannot be listed, is refused by name when it is read.
+    Photos are recognised by content, so only hidden files and known sidecars are left out. `skipped` is called with
+    each of those. Any other file that is no photo, and any folder that cannot be listed, is refused when it is read.
     """
-    yield from _walk(path, skipped, ())
 
-
-def _walk(path: Path, skipped: Callable[[Path], None], above: tuple[Path, ...]) -> Iterator[Path]:
-    try:
-        names = sorted(child.name for child in path.iterdir())
-    except OSError:
-        yield path
-        return
-    if (real := path.resolve()) in above:  # a link back up the tree
-        return
-    for name in names:
-        child = path / name
-        if name.startswith(".") or (child.suffix.lower() in SIDECARS and child.is_file()):
+    def skip(child: Path) -> bool:
+        left_out = is_hidden(child) or (child.suffix.lower() in SIDECARS and child.is_file())
+        if left_out:
             skipped(child)
-        else:
-            yield from _walk(child, skipped, (*above, real))
+        return left_out
+
+    return walk_files(path, skip=skip)
