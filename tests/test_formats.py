@@ -52,7 +52,7 @@ def test_a_validation_keeps_its_id_and_still_stands_for_its_policy_and_calibrati
 
 
 def test_the_defaults_of_a_policy_are_part_of_its_format():
-    assert Policy().version == "199d5e39d23e"
+    assert Policy().version == "b5f4d27762f3"
 
 
 def test_a_model_keeps_its_version_and_so_its_calibration(tmp_path):

@@ -50,7 +50,7 @@ def test_the_fallback_does_not_soften_a_hold():
 
 @pytest.mark.parametrize("kind", DAMAGE_KINDS)
 def test_some_kinds_need_a_person_whatever_the_probability(kind):
-    marked, needed = [sighting(0.01, kinds=[kind])], kind in ("hole", "wet", "open")
+    marked, needed = [sighting(0.01, kinds=[kind])], kind in ("hole", "tear", "wet", "open")
     assert outcome(scan(marked)) == ("review" if needed else "release", 0.01)
     assert outcome(scan(marked, permitted_actions=("release", "hold")))[0] == ("hold" if needed else "release")
 

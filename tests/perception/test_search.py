@@ -104,6 +104,17 @@ def test_a_clear_find_that_its_second_look_misses_is_kept_and_doubted(monkeypatc
     assert sorted(parcel.doubts for parcel in parcels) == [(), (quality.NOT_CLOSE,)]
 
 
+def test_a_faint_detection_beside_a_large_parcel_gets_a_closer_look():
+    def unsure_from_afar(pixels):
+        outputs = network(pixels)
+        is_small = outputs.boxes[:, 2] - outputs.boxes[:, 0] < 0.3
+        return outputs._replace(scores=np.where(is_small & (outputs.scores > 0), -1, outputs.scores))
+
+    model = Model(unsure_from_afar, Thresholds(), "test", Path())
+    photo = scene(900, 900, [(50, 50, 550, 550), (650, 650, 850, 850)], [(680, 680, 780, 780)])
+    assert sorted(len(parcel.damage) for parcel in model.perceive(photo).parcels) == [0, 1]
+
+
 def test_a_photo_is_freed_at_once_and_not_by_the_collector():
     photo = scene(900, 900, [(100, 100, 300, 300)])
     alive = weakref.ref(photo)

@@ -41,7 +41,7 @@ class Losses(Frozen):
 
 
 class RequiredInspection(Frozen):
-    damage_kinds: tuple[DamageKind, ...] = ("hole", "wet", "open")
+    damage_kinds: tuple[DamageKind, ...] = ("hole", "tear", "wet", "open")
     attributes: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     sample_rate: Share = 0.0
 

@@ -57,9 +57,6 @@ class Search:
     def parcels(self) -> list[Seen]:
         """Best first."""
         waiting = sorted(self._survey(self.photo.box, depth=0), key=lambda find: -find.score)
-        if waiting and waiting[0].score >= self.thresholds.clear and waiting[0].box.area >= LARGE * self.photo.box.area:
-            # Beside a plain, large parcel, a faint find is not worth a look.
-            waiting = [find for find in waiting if find.score >= self.thresholds.parcel]
         handled: list[Find] = []
         parcels: list[Seen] = []
         for find in waiting:
