@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 import numpy as np
 from numpy.typing import NDArray
-from pi_heif.as_plugin import register_heif_opener
 from PIL import Image, UnidentifiedImageError
+from pillow_heif.as_plugin import register_heif_opener
 
 from parcelscope.geometry.frames import MAX_PIXELS, TOO_MANY_PIXELS
 from parcelscope.photo import corruption, jpeg, seams
