@@ -17,7 +17,7 @@ PASSWORD = "correct horse battery"
 # Every route, under the lowest role that may use it. A new route fails the tests until it is listed.
 ALLOWED = {
     None: """
-        GET /login, GET /welcome, GET /static, GET /health, GET /openapi.json,
+        GET /login, GET /welcome, GET /static, GET /palette.css, GET /health, GET /openapi.json,
         POST /api/session, POST /api/link, POST /api/password
     """,
     "operator": """

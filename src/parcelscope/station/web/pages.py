@@ -1,6 +1,7 @@
 """The pages."""
 
 from dataclasses import asdict
+from importlib.resources import files
 from typing import Annotated
 
 from fastapi import Query, Request, Response
@@ -37,6 +38,12 @@ def login_page(request: Request) -> Response:
 def welcome_page(request: Request) -> Response:
     """The link's secret follows the #, so it reaches no log."""
     return render(request, "login.html", first_time=True)
+
+
+@anyone.get("/palette.css")
+def palette() -> Response:
+    """The colours, which the pages share with the reports."""
+    return Response(files("parcelscope.report").joinpath("templates/palette.css").read_bytes(), media_type="text/css")
 
 
 @operators.get("/")

@@ -22,6 +22,8 @@ def duration(seconds: float | None) -> str:
     minutes, hours, days = (int(seconds // unit) for unit in (60, 3600, 86400))
     if minutes < 1:
         return f"{max(int(seconds), 0)} s"
+    if minutes < 10:
+        return f"{minutes} min {int(seconds) % 60} s"
     if hours < 1:
         return f"{minutes} min"
     return f"{hours} h {minutes % 60} min" if days < 1 else f"{days} d {hours % 24} h"

@@ -1,47 +1,75 @@
 // Calls to the station's API, and what the user is told of them.
+import { csrfToken, renewSession } from "./session.js";
+import { send } from "./transport.js";
 
-const csrf = document.querySelector("meta[name=csrf]").content;
-
-/** Resolves to the reply's JSON, or throws an Error with a message for the user and the HTTP `status`. */
-export async function call(method, path, body, headers = {}) {
-  if (!(body instanceof FormData)) [body, headers] = [JSON.stringify(body), { ...headers, "content-type": "application/json" }];
-  const reply = await fetch(path, { method, body, headers: { ...headers, "x-csrf-token": csrf } }).catch(() => {
-    throw new Error("The station did not answer. Check the connection and try again.");
-  });
-  const data = await reply.json().catch(() => null);
-  if (reply.ok) return data;
-  const fallback = reply.status === 413 ? "That is more than the station takes at once." : `The station answered ${reply.status}.`;
-  const ended = reply.status === 401 && path !== "/api/session" && "Your session has ended. Log in again in another tab, then load this page again.";
-  throw Object.assign(new Error(ended || data?.detail || fallback), { status: reply.status });
-}
-
-/** Run `work` unless the form is already busy, and show in the form what goes wrong. */
-export async function attempt(form, work) {
-  if (form.ariaBusy === "true") return;
-  const problem = form.querySelector("[role=alert]");
-  problem?.replaceChildren();
-  form.ariaBusy = "true";
+/**
+ * Call the API. If the session has ended, the user logs in again on this page, and the call is repeated.
+ * `body` is FormData, or a value to send as JSON. `options` are those of `send`.
+ * Resolves to the reply's JSON, or throws an ApiError.
+ */
+export async function call(method, path, body, headers = {}, options = {}) {
+  const request = () => send(method, path, body, { ...headers, "x-csrf-token": csrfToken() }, options);
+  const tokenUsed = csrfToken();
   try {
-    await work();
+    return await request();
   } catch (error) {
-    if (problem) problem.textContent = error.message;
-    else toast(error.message);
-  } finally {
-    form.ariaBusy = "false";
+    if (error.status !== 401 && error.status !== 403) throw error;
+    await renewSession();
+    if (csrfToken() === tokenUsed) throw error; // the session was not the cause
+    return request();
   }
 }
 
+/** Run `work` unless the form is already busy. What goes wrong is shown in the form's alert, or else in a toast. */
+export async function attempt(form, work) {
+  if (form.getAttribute("aria-busy") === "true") return;
+  const alert = form.querySelector("[role=alert]");
+  alert?.replaceChildren();
+  form.setAttribute("aria-busy", "true");
+  try {
+    await work();
+  } catch (error) {
+    if (alert) {
+      alert.textContent = error.message;
+      alert.scrollIntoView({ block: "nearest" });
+    } else {
+      toast(error.message);
+    }
+  } finally {
+    form.setAttribute("aria-busy", "false");
+  }
+}
+
+const TOAST_MS = 6000;
+let toastTimer;
+
+/** Show a short message at the top of the window for a few seconds. */
 export function toast(message) {
   const box = document.querySelector("#toast");
   box.textContent = message;
-  clearTimeout(box.timer);
-  box.timer = setTimeout(() => box.replaceChildren(), 6000);
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => box.replaceChildren(), TOAST_MS);
 }
+
+let leavingOnPurpose = false;
 
 /** Go to `path`, or load this page again, and show `message` there. It never resolves, so a form stays busy. */
 export function leave(path, message) {
-  if (message) sessionStorage.toast = message;
+  leavingOnPurpose = true;
+  if (message) sessionStorage.setItem("toast", message);
   if (path) location.assign(path);
   else location.reload();
   return new Promise(() => {});
+}
+
+/** Have the browser ask before the page is left while `hasUnsavedWork()` is true. `leave` never asks. */
+export function askBeforeLeaving(hasUnsavedWork) {
+  addEventListener("beforeunload", (event) => {
+    if (!leavingOnPurpose && hasUnsavedWork()) event.preventDefault();
+  });
+}
+
+/** A new idempotency key. crypto.randomUUID would not do: a page served over plain HTTP does not have it. */
+export function newKey() {
+  return crypto.getRandomValues(new Uint32Array(4)).join("-");
 }

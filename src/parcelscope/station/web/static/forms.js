@@ -1,5 +1,5 @@
-// On every page: forms with data-api="METHOD path" are sent as JSON, and data-key gives a control a key.
-import { attempt, call, leave, toast } from "./api.js";
+// On every page: forms with data-api="METHOD path" are sent as JSON.
+import { attempt, call, leave } from "./api.js";
 
 for (const form of document.querySelectorAll("form[data-api]")) {
   form.addEventListener("submit", (event) => {
@@ -32,23 +32,3 @@ function show(name, secret) {
   dialog.querySelector("input").select();
   return new Promise((resolve) => dialog.addEventListener("close", resolve, { once: true }));
 }
-
-// A barcode scanner types like a very fast keyboard, and its R must not release a parcel. So a key counts only alone.
-const ALONE_MS = 80;
-let pending, lastKeyAt = -Infinity;
-addEventListener("keydown", (event) => {
-  if (event.key === "Shift") return;
-  const alone = event.timeStamp - lastKeyAt > ALONE_MS && !event.repeat;
-  lastKeyAt = event.timeStamp;
-  clearTimeout(pending);
-  if (event.target.matches("input:not([type=radio], [type=checkbox]), textarea, select")) {
-    if (event.key === "Escape") event.target.blur();
-  } else if (alone && !event.ctrlKey && !event.metaKey && !event.altKey) {
-    const control = document.querySelector(`[data-key="${CSS.escape(event.key?.toLowerCase())}"]`);
-    pending = setTimeout(() => control?.click(), ALONE_MS);
-  }
-});
-addEventListener("pageshow", (event) => event.persisted && location.reload());
-
-if (sessionStorage.toast) toast(sessionStorage.toast);
-sessionStorage.removeItem("toast");

@@ -1,0 +1,74 @@
+"""What a person does in a browser, and a network that fails."""
+
+import contextlib
+import socket
+import socketserver
+import threading
+from pathlib import Path
+
+from dock import require
+
+LAPTOP, PHONE = {"width": 1366, "height": 650}, {"width": 360, "height": 640}
+AXE = Path(__file__).parents[2] / "node_modules" / "axe-core" / "axe.min.js"
+
+
+def press(page, *keys):
+    """One key at a time. Keys with no pause between them would be taken for a barcode scanner's."""
+    page.wait_for_load_state()
+    for key in keys:
+        page.keyboard.press(key)
+        page.wait_for_timeout(150)
+
+
+def check_page(page):
+    """In both themes, axe finds nothing against accessibility, and the page does not scroll sideways."""
+    require(AXE.is_file(), "axe-core (npm ci)")
+    page.evaluate(AXE.read_text())
+    for theme in ("dark", "light"):
+        page.emulate_media(color_scheme=theme)
+        violations = page.evaluate("axe.run({resultTypes: ['violations']}).then((result) => result.violations)")
+        found = [f"{rule['id']}: {node['html'][:200]}" for rule in violations for node in rule["nodes"]]
+        assert not found, f"{page.url}, {theme}: {found}"
+    assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"], page.url
+
+
+class FaultyNetwork(socketserver.ThreadingTCPServer):
+    """A proxy on loopback in front of a station. `fault` is what happens to each POST, until it is set to None.
+
+    "stall": the request goes nowhere, and the connection stays open.
+    "lose reply": the station gets the request, and the connection is cut before the reply.
+    "cut reply": the reply is cut short inside its body.
+    """
+
+    daemon_threads = True
+
+    def __init__(self, station_url):
+        super().__init__(("127.0.0.1", 0), _Connection)
+        self.station = ("127.0.0.1", int(station_url.rpartition(":")[2]))
+        self.url = f"http://127.0.0.1:{self.server_address[1]}"
+        self.fault = None
+        self.faults_met = 0
+
+
+class _Connection(socketserver.BaseRequestHandler):
+    fault = None
+
+    def handle(self):
+        with socket.create_connection(self.server.station) as station, contextlib.suppress(OSError):
+            threading.Thread(target=self.pass_replies, args=[station], daemon=True).start()
+            while data := self.request.recv(65536):
+                if data.startswith(b"POST ") and self.server.fault:
+                    self.fault = self.server.fault
+                    self.server.faults_met += 1
+                if self.fault != "stall":
+                    station.sendall(data)
+
+    def pass_replies(self, station):
+        with contextlib.suppress(OSError):
+            while (data := station.recv(65536)) and self.fault != "lose reply":
+                if self.fault == "cut reply" and b"{" in data:
+                    self.request.sendall(data[: data.index(b"{") + 5])
+                    break
+                self.request.sendall(data)
+            if self.fault != "stall":
+                self.request.shutdown(socket.SHUT_RDWR)

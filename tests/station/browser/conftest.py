@@ -1,0 +1,58 @@
+"""The station's pages in Chromium. A script error or a breach of the content policy fails the test."""
+
+import shutil
+import threading
+
+import pytest
+from browsing import LAPTOP, PHONE, FaultyNetwork
+from dock import listening, require
+from playwright.sync_api import expect, sync_playwright
+
+from parcelscope.station.access import accounts, credentials
+from parcelscope.station.web.access import COOKIE
+
+expect.set_options(timeout=20_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = require(shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def network(dock):
+    """Every page reaches the station through this proxy."""
+    with listening(dock.app) as url, FaultyNetwork(url) as proxy:
+        threading.Thread(target=proxy.serve_forever, args=[0.05]).start()
+        yield proxy
+        proxy.shutdown()
+
+
+@pytest.fixture
+def visit(dock, browser, network):
+    """`visit(name)` gives a page in a browser of its own, logged in as that user, or as nobody for None.
+
+    A name that is not a role becomes a new reviewer.
+    """
+    contexts, errors = [], []
+
+    def visit(name, size=LAPTOP):
+        context = browser.new_context(base_url=network.url, viewport=size, has_touch=size == PHONE)
+        contexts.append(context)
+        if name:
+            with dock.station.database.write() as db:
+                if name not in {user.name for user in accounts.list_users(db)}:
+                    accounts.add_user(db, "test", name, "reviewer")
+                secret = credentials.issue(db, "session", name)
+            context.add_cookies([{"name": COOKIE, "value": secret, "url": network.url}])
+        page = context.new_page()
+        page.on("pageerror", lambda error: errors.append(error))
+        page.on("console", lambda message: "Content Security Policy" in message.text and errors.append(message.text))
+        return page
+
+    yield visit
+    for context in contexts:
+        context.close()
+    assert errors == []
