@@ -1,6 +1,9 @@
+from dock import DAMAGED
+from fakes import filled
 from sites import photo, run, select
 
 from parcelscope.datasets import read_dataset
+from parcelscope.geometry import Box, Mask
 from parcelscope.station.intake import scans
 
 PARCEL = {"photo": 0, "kind": "parcel", "box": [20, 10, 120, 90], "predicted": [0]}
@@ -54,3 +57,37 @@ def test_the_chance_of_review_reaches_calibration(dock, tmp_path, monkeypatch):
     found = select(tmp_path / "out")
     assert [(scan.review_chance, scan.sample_rate) for scan in found.scans] == [(1, 0.1), (0.1, 0.1)]
     assert sorted(found.left_out.values()) == [1, 1]
+
+
+CRUSH = {"photo": 0, "kind": "crush", "box": [20, 10, 70, 50], "predicted": [0, 0]}
+
+
+def exported_damage(dock, out):
+    export(dock, out)
+    ((_, shapes),) = read_dataset(out)
+    return [
+        (one.label, list(one.box), one.mask.area, one.attributes["source"]) for one in shapes if one.label != "parcel"
+    ]
+
+
+def test_a_wholly_erased_mask_is_no_damage(dock, tmp_path):
+    review(dock, "intact", DAMAGED, labels=[PARCEL, CRUSH | {"mask": Mask.empty(200, 100).rle}])
+    assert exported_damage(dock, tmp_path / "out") == []
+
+
+def test_a_box_follows_its_mask(dock, tmp_path):
+    review(dock, "minor", DAMAGED, labels=[CRUSH | {"mask": filled(Box(30, 10, 40, 15)).rle}])
+    assert exported_damage(dock, tmp_path / "out") == [("crush", [30, 10, 40, 15], 50, "person")]
+
+
+def test_changing_a_kind_keeps_the_mask(dock, tmp_path):
+    review(dock, "minor", DAMAGED, labels=[CRUSH | {"kind": "wet"}])
+    assert exported_damage(dock, tmp_path / "out") == [("wet", [20, 10, 70, 50], 2000, "person")]
+
+
+def test_a_mask_of_another_size_is_refused(dock):
+    reply = dock.decide(dock.scan(DAMAGED), "hold", labels=[CRUSH | {"mask": Mask.empty(100, 200).rle}])
+    assert (reply.status_code, reply.json()["detail"]) == (
+        422,
+        "A mask is 100 by 200 pixels, and its photo 200 by 100.",
+    )

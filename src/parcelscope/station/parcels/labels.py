@@ -1,6 +1,7 @@
 """What a reviewer really found. It is kept in the decision, beside the prediction and never over it."""
 
 import io
+from collections.abc import Iterable
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -32,25 +33,41 @@ class Finding(Frozen):
         return self
 
 
-class Shape(Frozen):
-    """`predicted` is the shape that this one corrects: `[parcel]` or `[parcel, damage]`, counted from 0."""
+class Label(Frozen):
+    """A reviewer's shape, as it is kept. It has a mask only if the reviewer sent one, and its box is then the mask's.
+
+    `predicted` is the model's shape that it corrects: `[parcel]` or `[parcel, damage]`, counted from 0.
+    """
 
     photo: Index
     kind: Literal["parcel"] | DamageKind
     box: BoxField
     predicted: tuple[Index, ...] | None = Field(default=None, min_length=1, max_length=2)
+    mask: MaskField | None = None
 
 
-class Drawing(Shape):
-    """A shape as a reviewer sends it. `painting` is a PNG of the whole photo at any scale: bright and opaque is in."""
+class Drawing(Label):
+    """A shape as a reviewer sends it. Its mask is either `mask`, as COCO RLE at full size, or `painting`.
+
+    A painting is a PNG of the whole photo at any scale, bright and opaque inside the mask.
+    """
 
     painting: Base64Bytes | None = None
 
+    @model_validator(mode="after")
+    def _has_one_mask_at_most(self) -> Self:
+        if self.mask is not None and self.painting is not None:
+            raise ValueError("give a shape's mask or its painting, not both")
+        return self
 
-class Label(Shape):
-    """A shape as it is kept. It has a mask only if a person painted one."""
 
-    mask: MaskField | None = None
+def to_labels(drawings: Iterable[Drawing], inspection: Inspection) -> tuple[Label, ...]:
+    """The labels to keep. A shape whose mask is empty has been erased, and is left out.
+
+    Raises `StationError` for a shape that does not fit the inspection's photos.
+    """
+    labels = (to_label(drawing, inspection) for drawing in drawings)
+    return tuple(label for label in labels if label.mask is None or label.mask.area > 0)
 
 
 def to_label(drawing: Drawing, inspection: Inspection) -> Label:
@@ -62,7 +79,12 @@ def to_label(drawing: Drawing, inspection: Inspection) -> Label:
         raise StationError(f"The box {list(box)} leaves the photo, which is {width} by {height} pixels.")
     if drawing.predicted and not _exists(photo, *drawing.predicted):
         raise StationError(f"Photo {drawing.photo} has no predicted shape {list(drawing.predicted)}.")
-    mask = None if drawing.painting is None else _mask(drawing.painting, width, height)
+
+    mask = drawing.mask if drawing.painting is None else _painted_mask(drawing.painting, width, height)
+    if mask is not None:
+        if (mask.width, mask.height) != (width, height):
+            raise StationError(f"A mask is {mask.width} by {mask.height} pixels, and its photo {width} by {height}.")
+        box = mask.box or box
     return Label(photo=drawing.photo, kind=drawing.kind, box=box, predicted=drawing.predicted, mask=mask)
 
 
@@ -70,7 +92,7 @@ def _exists(photo: PhotoRecord, parcel: int, region: int | None = None) -> bool:
     return parcel < len(photo.parcels) and (region is None or region < len(photo.parcels[parcel].damage))
 
 
-def _mask(png: bytes, width: int, height: int) -> Mask:
+def _painted_mask(png: bytes, width: int, height: int) -> Mask:
     try:
         with refusing("A painting"):
             painting = Image.open(io.BytesIO(png), formats=["PNG"])
