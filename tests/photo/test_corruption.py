@@ -3,6 +3,7 @@
 import io
 import re
 import struct
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from fakes import encoded
 from PIL import Image
 
 import parcelscope
-from parcelscope.photo import PhotoError, decoding, read_photo
+from parcelscope.photo import PhotoError, read_photo
 
 SAMPLE = Image.open(io.BytesIO((Path(parcelscope.__file__).parent / "samples/crushed.jpg").read_bytes())).reduce(2)
 PLAIN, PROGRESSIVE = encoded(SAMPLE, "JPEG"), encoded(SAMPLE, "JPEG", progressive=True)
@@ -82,13 +83,19 @@ def test_a_tint_from_one_block_on_is_refused_and_a_plain_bar_is_not(subsampling,
         read_photo(encoded(Image.fromarray(barred.clip(0, 255).astype(np.uint8)), "JPEG", subsampling=subsampling))
 
 
-@pytest.mark.parametrize("subsampling", ["4:4:4", "4:2:2", "4:2:0"])
-@pytest.mark.parametrize("reduction", [1, 2, 4, 8])
-def test_the_strict_decoder_gives_pillows_pixels(subsampling, reduction):
-    data = encoded(SAMPLE.crop((0, 0, 301, 227)), "JPEG", subsampling=subsampling)
-    image = Image.open(io.BytesIO(data))
-    image.draft(None, (301 // reduction, 227 // reduction))
-    assert np.abs(decoding.decode_jpeg(data, reduction) - np.asarray(image, int)).max() <= 1
+@pytest.mark.parametrize("name", ["4-1-0.jpg", "4-1-0-restarts.jpg", "4-1-0-progressive.jpg", "mixed-sampling.jpg"])
+def test_a_rare_colour_sampling_is_read_and_hides_no_loss(name):
+    data = Path(__file__).with_name("sampling").joinpath(name).read_bytes()
+    assert np.abs(pixels(data) - np.asarray(SAMPLE.reduce(2), int)).mean() < 5
+    for loss in LOSSES.values():
+        for share in (0.5, 0.8):
+            with pytest.raises(PhotoError, match="cut short or damaged"):
+                read_photo(loss(data, int(share * len(data))))
+
+
+def test_an_opened_pil_image_is_refused_where_its_file_is():
+    with pytest.raises(PhotoError, match="cut short or damaged"):
+        read_photo(Image.open(io.BytesIO(LOSSES["early end"](PROGRESSIVE, len(PROGRESSIVE) // 2))))
 
 
 @pytest.mark.parametrize("format", ["PNG", "WEBP", "AVIF", "BMP", "PPM", "TIFF", "GIF"])
@@ -97,6 +104,20 @@ def test_a_file_whose_second_half_was_never_written_is_refused(format):
     read_photo(data)
     with pytest.raises(PhotoError, match="cut short or damaged"):
         read_photo(data[: len(data) // 2].ljust(len(data), b"\0"))
+
+
+def test_an_avif_whose_decoder_loses_its_way_is_refused():
+    exif = Image.Exif()
+    exif[270] = "a description " * 50
+    data = encoded(SAMPLE.convert("RGBA"), "AVIF", speed=10, quality=90, exif=exif, xmp=b"<x/>" * 200)
+    read_photo(data)
+    refused = 0
+    for at in range(len(data) // 3, len(data) * 3 // 4, len(data) // 50):
+        with suppress(PhotoError):
+            read_photo(data[:at] + b"\x7f" * 4 + data[at + 4 :])
+            continue
+        refused += 1
+    assert refused >= 20
 
 
 def test_zeros_that_pad_a_heic_are_no_loss():
@@ -114,7 +135,7 @@ def test_a_png_with_a_wrong_checksum_is_refused():
 def test_a_loss_is_still_found_once_another_program_has_painted_it_grey():
     painted = Image.open(io.BytesIO(LOSSES["early end"](PLAIN, len(PLAIN) // 2)))
     for source in (painted, np.asarray(painted), encoded(painted.rotate(90, expand=True)), encoded(painted, "JPEG")):
-        with pytest.raises(PhotoError, match=r"blank|seam"):
+        with pytest.raises(PhotoError, match=r"blank|seam|cut short"):
             read_photo(source)
 
 

@@ -11,7 +11,7 @@ import pytest
 from fakes import encoded
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, ImageOps
 
 from parcelscope.geometry import Box
 from parcelscope.photo import MAX_BYTES, MAX_PIXELS, PhotoError, find_photos, read_photo
@@ -60,7 +60,7 @@ def test_each_orientation_comes_out_upright_and_is_recorded(format, orientation)
 
 
 def test_heic_is_turned_once():
-    # The gradient, stored on its side with orientation 6. pi-heif cannot write, so the file is kept.
+    # The gradient, stored on its side with orientation 6.
     photo = read_photo(Path(__file__).with_name("gradient.heic"))
     assert (photo.width, photo.height, photo.orientation) == (96, 64, 6)
     assert difference(whole(photo), gradient()) < 4
@@ -89,9 +89,23 @@ def test_transparency_is_laid_on_white():
     assert whole(encoded(image)).tolist() == [[[255, 255, 255], [9, 8, 7]]]
 
 
-def test_a_phones_mpo_gives_its_main_picture():
-    data = encoded(gradient(), "MPO", save_all=True, append_images=[Image.new("RGB", (32, 32))])
-    assert difference(whole(data), gradient()) < 2
+@pytest.mark.parametrize("orientation", [1, 3, 6, 7])
+@pytest.mark.parametrize("size", [(640, 640), (1003, 907), (2403, 1801)])
+def test_a_jpeg_gives_the_very_same_views_however_it_is_passed(size, orientation):
+    noise, exif = np.random.default_rng(0).integers(0, 256, (size[1] // 3, size[0] // 3, 3), np.uint8), Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    data = encoded(Image.fromarray(noise).resize(size), "JPEG", exif=exif)
+    upright = ImageOps.exif_transpose(Image.open(io.BytesIO(data)))
+    first, *others = map(read_photo, (data, Image.open(io.BytesIO(data)), upright, np.asarray(upright)))
+    for window in (first.box, Box(50.5, 70, 600, 590), Box(300, 200, 500, 400)):
+        for other in others:
+            assert np.array_equal(other.view(window, 224, 224).pixels, first.view(window, 224, 224).pixels)
+
+
+def test_heavy_compression_shows_in_a_jpeg_that_was_saved_again():
+    coarse = Image.open(io.BytesIO(encoded(gradient(640, 480), "JPEG", quality=8)))
+    again = encoded(coarse, "JPEG", quality=95)
+    assert read_photo(again).jpeg_step == read_photo(np.asarray(Image.open(io.BytesIO(again)))).jpeg_step > 90
 
 
 def test_every_kind_of_source_gives_the_same_pixels_whatever_the_extension(tmp_path):

@@ -4,7 +4,7 @@ from fakes import encoded
 from PIL import ExifTags, Image
 
 from parcelscope.geometry import Box
-from parcelscope.photo import decoding, read_photo
+from parcelscope.photo import jpeg, read_photo
 
 
 @pytest.mark.parametrize("format", ["JPEG", "BMP"])
@@ -49,18 +49,13 @@ def test_fine_detail_is_averaged_not_aliased(window):
     assert np.abs(read_photo(stripes).view(window, 41, 64).pixels - 127.5).max() < 20
 
 
-def test_a_jpeg_is_decoded_finely_only_when_needed_and_once(monkeypatch):
-    sizes, decode = [], decoding.decode_jpeg
-
-    def watched(data, reduction):
-        pixels = decode(data, reduction)
-        sizes.append(pixels.shape[:2])
-        return pixels
-
-    monkeypatch.setattr(decoding, "decode_jpeg", watched)
+def test_a_large_jpeg_is_decoded_again_only_for_a_close_view_and_once(monkeypatch):
+    calls, decode = [], jpeg.decode
+    monkeypatch.setattr(jpeg, "decode", lambda data: calls.append(data) or decode(data))
     photo = read_photo(encoded(Image.new("RGB", (2400, 1800)), "JPEG"))
-    photo.view(photo.box, 224, 224)
-    assert sizes == [(450, 600)]
-    for window in (Box(0, 0, 500, 500), Box(900, 900, 1400, 1400), Box(0, 0, 1000, 1000)):
+    for window in (photo.box, Box(0, 0, 500, 500)):
         photo.view(window, 224, 224)
-    assert sizes == [(450, 600), (900, 1200)]
+    assert len(calls) == 1
+    for window in (Box(0, 0, 300, 300), Box(900, 900, 1200, 1200)):
+        photo.view(window, 224, 224)
+    assert len(calls) == 2

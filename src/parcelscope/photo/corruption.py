@@ -6,12 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from parcelscope.photo.containers import end_of_avif, end_of_lossy_webp
+from parcelscope.photo.decoding import to_rgb
 from parcelscope.photo.jpeg import FILL
+from parcelscope.photo.seams import has_seam
 
 SECTOR = 512  # bytes; coded pixels never hold so many zeros in a row, and a file that was not fully written does
 TAIL = 32  # bytes; more than an encoder adds when it finishes
 LEAST_BAND = 1 / 16  # of a side
-UNCOMPRESSED = ("BMP", "PPM", "TIFF")  # where unwritten bytes are black pixels
 
 
 def check_file(image: Image.Image, data: bytes) -> None:
@@ -19,24 +21,42 @@ def check_file(image: Image.Image, data: bytes) -> None:
     match image.format:
         case "PNG":  # Pillow skips the checksums of the pixels while decoding
             Image.open(io.BytesIO(data), formats=["PNG"]).verify()
-        case "WEBP" if end := _end_of_lossy_pixels(data):
-            # After damage the decoder runs out of data, which it reports, or finishes with some unread.
-            tail = bytes(byte ^ 0x55 for byte in data[end - TAIL : end])
-            if _looks_the_same(image, data[: end - TAIL] + tail + data[end:]):
-                raise ValueError("its data does not end where its picture does")
-        case "AVIF" | "HEIF" if bytes(SECTOR) in data:  # metadata may be padded with zeros
-            if not _looks_the_same(image, data.replace(bytes(SECTOR), b"\x55" * SECTOR)):
+        case "BMP" | "PPM" | "TIFF":  # bytes that were never written are black pixels
+            _check_edges(np.asarray(to_rgb(image)), 0)
+        case "WEBP" if end := end_of_lossy_webp(data, SECTOR):
+            _check_data_is_used_up(image, data, end)
+        case "AVIF" | "HEIF":
+            # Metadata may be padded with zeros. Zeros that the picture depends on are a part that was never written.
+            if bytes(SECTOR) in data and not _looks_the_same(image, data.replace(bytes(SECTOR), b"\x55" * SECTOR)):
                 raise ValueError("part of it was never written")
+            is_still_avif = image.format == "AVIF" and not getattr(image, "is_animated", False)
+            if is_still_avif and (end := end_of_avif(data, SECTOR)):
+                _check_data_is_used_up(image, data, end)
 
 
-def whole(pixels: NDArray[np.uint8], format: str | None) -> NDArray[np.uint8]:
-    """`pixels`, unless one edge alone has the blank band that a lenient decoder or an unfinished copy leaves."""
-    for fill in (FILL, 0) if format in UNCOMPRESSED else (FILL,):
-        for turned in (pixels, pixels[::-1], pixels.swapaxes(0, 1), pixels.swapaxes(0, 1)[::-1]):
-            band = turned[: max(round(len(turned) * LEAST_BAND), 1)]
-            if (band[0] == fill).all() and (band == fill).all() and (turned[-1] == fill).all(axis=1).mean() < 0.1:
+def check_pixels(pixels: NDArray[np.uint8]) -> None:
+    """Look for the traces that libjpeg leaves where it lost data. They survive being saved in another format."""
+    if has_seam(pixels):
+        raise ValueError("its colours break at a seam")
+    _check_edges(pixels, FILL)
+
+
+def _check_edges(pixels: NDArray[np.uint8], fill: int) -> None:
+    """Refuse a blank band along one edge. Bands along two opposite edges are a frame, and no loss."""
+    sideways = pixels.swapaxes(0, 1)
+    for turned in (pixels, pixels[::-1], sideways, sideways[::-1]):  # each edge in turn comes first
+        band = turned[: max(round(len(turned) * LEAST_BAND), 1)]
+        if (band[0] == fill).all() and (band == fill).all():
+            blank_share_opposite = (turned[-1] == fill).all(axis=1).mean()
+            if blank_share_opposite < 0.1:
                 raise ValueError("a band along its edge is blank")
-    return pixels
+
+
+def _check_data_is_used_up(image: Image.Image, data: bytes, end: int) -> None:
+    """After damage a decoder either runs out of data, which it reports, or finishes early with some left unread."""
+    altered_tail = bytes(byte ^ 0x55 for byte in data[end - TAIL : end])
+    if _looks_the_same(image, data[: end - TAIL] + altered_tail + data[end:]):
+        raise ValueError("its data does not end where its picture does")
 
 
 def _looks_the_same(image: Image.Image, altered: bytes) -> bool:
@@ -44,14 +64,3 @@ def _looks_the_same(image: Image.Image, altered: bytes) -> bool:
         return Image.open(io.BytesIO(altered), formats=[image.format or ""]).tobytes() == image.tobytes()
     except (OSError, ValueError, RuntimeError, EOFError, SyntaxError):
         return False
-
-
-def _end_of_lossy_pixels(webp: bytes) -> int | None:
-    """None for a file that is lossless, animated or so plain that it has next to no data."""
-    at = 12  # past the RIFF header
-    while at < len(webp):
-        length = int.from_bytes(webp[at + 4 : at + 8], "little")
-        if webp[at : at + 4] == b"VP8 " and length >= SECTOR:
-            return at + 8 + length
-        at += 8 + length + length % 2
-    return None

@@ -10,7 +10,7 @@ from PIL import Image, UnidentifiedImageError
 from pillow_heif.as_plugin import register_heif_opener
 
 from parcelscope.geometry.frames import MAX_PIXELS, TOO_MANY_PIXELS
-from parcelscope.photo import corruption, jpeg, seams
+from parcelscope.photo import bit_depth
 
 Pixels = NDArray[np.uint8]  # (height, width, 3), RGB
 
@@ -35,6 +35,10 @@ class PhotoError(ValueError):
         return f"{self.name}: {self.cause}"
 
 
+class UnsupportedPhotoError(ValueError):
+    """A photo that is sound, but of a kind or size that is not read. `refusing` adds its name."""
+
+
 @contextmanager
 def refusing(name: str, sha256: str | None = None) -> Iterator[None]:
     """Turn a decoder's failure into a `PhotoError`."""
@@ -42,6 +46,8 @@ def refusing(name: str, sha256: str | None = None) -> Iterator[None]:
         yield
     except PhotoError:
         raise
+    except UnsupportedPhotoError as error:
+        raise PhotoError(name, str(error), sha256) from error
     except UnidentifiedImageError as error:
         cause = "it is not an image in a supported format, or its header is damaged"
         raise PhotoError(name, cause, sha256) from error
@@ -55,26 +61,17 @@ def refusing(name: str, sha256: str | None = None) -> Iterator[None]:
 
 def open_image(data: bytes) -> Image.Image:
     """Read the header only. The format comes from the content, never from a name."""
-    return Image.open(io.BytesIO(data), formats=FORMATS)
-
-
-def decode_jpeg(data: bytes, reduction: int) -> Pixels:
-    """Decode at 1/1, 1/2, 1/4 or 1/8 scale."""
-    pixels = jpeg.decode(data, open_image(data).size, reduction)
-    if seams.has_seam(pixels, block=8 // reduction):
-        raise ValueError("its colours break at a seam")
-    return corruption.whole(pixels, "JPEG")
-
-
-def reduce(rgb: Image.Image, format: str | None, reduction: int) -> Pixels:
-    """The same scales of a picture that is already decoded."""
-    return corruption.whole(np.asarray(rgb.reduce(reduction)), format)
+    try:
+        return Image.open(io.BytesIO(data), formats=FORMATS)
+    except UnidentifiedImageError:
+        if bits := bit_depth.unsupported_bits(data):
+            cause = f"its bit depth, {bits} bits a sample, is not supported; save it with 8 bits"
+            raise UnsupportedPhotoError(cause) from None
+        raise
 
 
 def to_rgb(image: Image.Image) -> Image.Image:
-    """8-bit RGB, with 16-bit grey scaled and transparency laid on white."""
-    if image.mode.startswith("I"):  # Pillow's own conversion clips these to white
-        image = Image.fromarray((np.asarray(image) >> 8).clip(0, 255).astype(np.uint8))
+    """An 8-bit image as RGB, with any transparency laid on white."""
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image if image.mode == "RGB" else image.convert("RGB")

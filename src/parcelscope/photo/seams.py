@@ -10,14 +10,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 COLUMNS, LEAST_COLUMNS = 96, 4  # looked at, and needed on each side of the step
+LEAST_SIDE = 224  # pixels that the short side keeps when rows are averaged
 LEAST_JUMP = 8  # of 255
 SHARPNESS = 2  # a jump is this many times the changes just above and below it together
 AGREEING = 0.6  # of the columns on each side
 
 
-def has_seam(pixels: NDArray[np.uint8], block: int) -> bool:
-    """`pixels` are as stored, and `block` of them span one of JPEG's blocks."""
-    narrow = cv2.resize(pixels, (COLUMNS, len(pixels)), interpolation=cv2.INTER_NEAREST)
+def has_seam(pixels: NDArray[np.uint8]) -> bool:
+    """Whether RGB `pixels`, as stored and at full size, have such a seam."""
+    # Averaging a few rows and columns removes noise, and keeps the edges between blocks.
+    reduction = next(factor for factor in (4, 2, 1) if factor == 1 or min(pixels.shape[:2]) >= factor * LEAST_SIDE)
+    rows, block = len(pixels) // reduction, 8 // reduction
+    starts = np.arange(COLUMNS) * pixels.shape[1] // COLUMNS
+    columns = (starts[:, None] + np.arange(reduction)).ravel()
+    narrow = cv2.resize(
+        pixels[: rows * reduction].take(columns, axis=1, mode="clip"), (COLUMNS, rows), interpolation=cv2.INTER_AREA
+    )
     changes = np.diff(narrow.transpose(0, 2, 1).astype(np.int16, order="C"), axis=0)
     below = changes[2 * block :: block]  # (rows of blocks, 3, COLUMNS)
     jumps, above = (changes[2 * block - up :: block][: len(below)] for up in (1, 2))

@@ -1,4 +1,4 @@
-"""A photo, and windows on it. Pixels are decoded no more finely than a window needs."""
+"""A photo, and resampled windows on it."""
 
 import math
 import threading
@@ -11,10 +11,10 @@ import numpy as np
 from parcelscope.geometry import Box, Crop, Orient, Resize, Transform
 from parcelscope.photo.decoding import Pixels, refusing
 
-# Scales that a JPEG decoder offers; other formats copy them, so that results agree. It offers 1/8 too, but that is
-# barely quicker than 1/4 and too coarse for most second looks, which would then decode the file again.
-REDUCTIONS = (4, 2, 1)
-FIRST_LOOK = 224  # the short side that the first decoding keeps, in pixels
+REDUCTIONS = (4, 2, 1)  # the picture is kept at these fractions of its size, so that a view shrinks few pixels
+MOST_KEPT_PIXELS = 4_000_000  # a larger JPEG is kept at half size, and decoded again if a view needs more
+
+_FLIP_CODES = {(True, False): 1, (False, True): 0, (True, True): -1}  # OpenCV's codes for mirroring (x, y)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -26,29 +26,41 @@ class View:
 
 
 class Photo:
-    """A decodable photo, made by `read_photo`. Its size and all coordinates are those of the upright picture.
+    """An upright picture, made by `read_photo`. Threads can share it.
 
-    `orientation` is the EXIF orientation that the file had. `sha256` is the hash of the file, or of the pixels if
-    there was no file. `jpeg_step` is the step to which a JPEG rounds each block's brightness, or 0.
-    Safe to share between threads.
+    Attributes:
+        name: What records and errors call it.
+        sha256: The hash of the file, or of the pixels if there was no file.
+        width, height: Its upright size in pixels. All coordinates refer to this frame.
+        orientation: The EXIF orientation that the file had.
+        jpeg_step: How coarsely JPEG rounded it (see `compression`), or 0.
+        doubts: Sentences that say why the file cannot be judged in full. Any of them rules out release.
     """
 
     def __init__(
         self,
         name: str,
         sha256: str,
-        orientation: int,
-        turn: Orient,
-        decode: Callable[[int], Pixels],
+        pixels: Pixels,
+        *,
+        orientation: int = 1,
+        turn: int = 1,
         jpeg_step: int = 0,
+        doubts: tuple[str, ...] = (),
+        decode_again: Callable[[], Pixels] | None = None,
     ) -> None:
-        """`decode(reduction)` gives pixels that `turn` sets upright."""
+        """`turn` is the EXIF orientation that sets `pixels` upright. `decode_again` gives the same pixels anew."""
         self.name, self.sha256, self.orientation = name, sha256, orientation
-        self.jpeg_step = jpeg_step
-        self.width, self.height = map(int, turn.inverse().size)
-        self._turn, self._decode, self._lock = turn, decode, threading.Lock()
-        self._decoded: dict[int, Pixels] = {}
-        self._pixels(min(self.width, self.height) / FIRST_LOOK)  # now, so that a damaged file is refused on reading
+        self.jpeg_step, self.doubts = jpeg_step, doubts
+        self._turn, self._decode_again, self._lock = turn, decode_again, threading.Lock()
+        upright = _set_upright(pixels, turn)
+        self.height, self.width = upright.shape[:2]
+        self._by_reduction = {1: upright}
+        for reduction in (2, 4):
+            if min(self.width, self.height) >= reduction:
+                self._by_reduction[reduction] = _halve(self._by_reduction[reduction // 2])
+        if decode_again and self.width * self.height > MOST_KEPT_PIXELS:
+            del self._by_reduction[1]
 
     @property
     def box(self) -> Box:
@@ -59,14 +71,10 @@ class Photo:
         """`window` resampled to `width` by `height`. Past the frame, the edge pixels repeat."""
         crop = Crop((self.width, self.height), (window.x_min, window.y_min, window.x_max, window.y_max))
         transform = Transform((crop, Resize((window.width, window.height), (width, height))))
-        reduction, decoded = self._pixels(min(window.width / width, window.height / height))
-
-        # Resample as stored and turn the small result, which spares turning the whole frame.
-        stored = Box.around(self._turn.inverse().apply(window.corners) / reduction)
-        pixels = _resample(decoded, stored, *((height, width) if self._turn.swaps_axes else (width, height)))
-        mirror_x, mirror_y = self._turn.mirrors
-        pixels = pixels[:: -1 if mirror_y else 1, :: -1 if mirror_x else 1]
-        return View(np.ascontiguousarray(pixels.swapaxes(0, 1) if self._turn.swaps_axes else pixels), transform)
+        shrinkage = min(window.width / width, window.height / height, self.width, self.height)
+        reduction = next(factor for factor in REDUCTIONS if factor <= max(shrinkage, 1))
+        pixels = _resample(self._pixels(reduction), Box.around(window.corners / reduction), width, height)
+        return View(pixels, transform)
 
     def scaled(self, scale: float) -> View:
         """The whole photo, in its own proportions."""
@@ -77,14 +85,24 @@ class Photo:
         long_side = max(self.width, self.height)
         return self.scaled(min(max(long_side, at_least), at_most) / long_side)
 
-    def _pixels(self, at_most: float) -> tuple[int, Pixels]:
-        """The coarsest decoding that is reduced by `at_most` or less, and its reduction."""
-        enough = [reduction for reduction in REDUCTIONS if reduction <= max(at_most, 1)]
+    def _pixels(self, reduction: int) -> Pixels:
         with self._lock, refusing(self.name, self.sha256):
-            reduction = next((known for known in enough if known in self._decoded), enough[0])
-            if reduction not in self._decoded:
-                self._decoded[reduction] = self._decode(reduction)
-            return reduction, self._decoded[reduction]
+            if reduction not in self._by_reduction and self._decode_again:
+                self._by_reduction[1] = _set_upright(self._decode_again(), self._turn)
+            return self._by_reduction[reduction]
+
+
+def _set_upright(pixels: Pixels, orientation: int) -> Pixels:
+    turn = Orient((pixels.shape[1], pixels.shape[0]), orientation)
+    if any(turn.mirrors):
+        pixels = np.asarray(cv2.flip(pixels, _FLIP_CODES[turn.mirrors]), dtype=np.uint8)
+    return np.asarray(cv2.transpose(pixels), dtype=np.uint8) if turn.swaps_axes else pixels
+
+
+def _halve(pixels: Pixels) -> Pixels:
+    """Average each 2 by 2 block. An odd last row or column is left out."""
+    rows, columns = pixels.shape[0] // 2, pixels.shape[1] // 2
+    return _shrink(pixels[: 2 * rows, : 2 * columns], columns, rows)
 
 
 def _resample(pixels: Pixels, window: Box, width: int, height: int) -> Pixels:
