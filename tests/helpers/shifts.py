@@ -17,7 +17,7 @@ from dock import DAMAGED, INSPECTOR, INTACT, Dock, wait_for
 from standardwebhooks.webhooks import Webhook
 
 from parcelscope import cli
-from parcelscope.station.events import webhooks
+from parcelscope.station.events import webhook_sender
 from parcelscope.station.intake import watched_folder
 from parcelscope.station.parcels.search import Search, find_all
 from parcelscope.station.runtime.instance import Station
@@ -42,7 +42,7 @@ def _serve(arguments, log, stand_in, together):
     os.dup2(os.open(log, os.O_WRONLY | os.O_APPEND), 2)
     if stand_in:
         cli.station.serve.load_inspector = lambda *_: INSPECTOR
-        webhooks.LEASE, webhooks.LONGEST_WAIT_S = timedelta(seconds=1), 1
+        webhook_sender.LEASE, webhook_sender.LONGEST_WAIT_S = timedelta(seconds=1), 1
         background_tasks.PAUSE_AFTER_FAILURE_S = watched_folder.RETRY_S = 0.2
     if together:
         together.wait(PATIENCE)

@@ -18,10 +18,10 @@ PASSWORD = "correct horse battery"
 ALLOWED = {
     None: """
         GET /login, GET /welcome, GET /static, GET /palette.css, GET /health, GET /openapi.json,
-        POST /api/session, POST /api/link, POST /api/password
+        POST /api/session, DELETE /api/session, POST /api/link, POST /api/password
     """,
     "operator": """
-        GET /, GET /capture, GET /capture/{id}, GET /inspections/{id}, GET /metrics, DELETE /api/session,
+        GET /, GET /capture, GET /capture/{id}, GET /inspections/{id}, GET /metrics, GET /api/session,
         POST /api/inspections, GET /api/inspections/{id},
         GET /api/inspections/{id}/photos/{index}/picture, GET /api/inspections/{id}/photos/{index}/overlay
     """,
@@ -36,6 +36,8 @@ ALLOWED = {
         GET /api/users, POST /api/users, PATCH /api/users/{name}, POST /api/users/{name}/links,
         POST /api/users/{name}/tokens, GET /api/tokens, DELETE /api/tokens/{id},
         GET /api/webhooks, POST /api/webhooks, DELETE /api/webhooks/{id},
+        PATCH /api/webhooks/{id}, GET /api/webhooks/{id}/attempts, POST /api/webhooks/{id}/test,
+        POST /api/webhooks/{id}/retry, GET /api/policy/history, GET /api/retention, POST /api/retention/preview,
         PUT /api/retention, POST /api/inspections/{id}/erasure,
         GET /api/models, POST /api/models/{id}/activation, POST /api/models/rollback, POST /api/validations,
         GET /api/automation, PUT /api/automation, DELETE /api/automation

@@ -9,7 +9,7 @@ from parcelscope.perception import ModelError
 from parcelscope.perception.files import sha256
 from parcelscope.pipeline import Inspector
 from parcelscope.station.runtime.models import add_model
-from parcelscope.station.server.background_tasks import chores
+from parcelscope.station.server.background_tasks import background_tasks
 from parcelscope.station.upkeep.verification import verify
 
 
@@ -78,7 +78,7 @@ def test_only_data_is_kept_and_a_running_station_follows_the_command_line(dock, 
     id = run("model", "add", folder, *data).stdout.strip()
     assert run("model", "activate", id, *data).exit_code == 0
     assert {path.suffix for path in loaded} == {".onnx", ".safetensors", ".json"}
-    with chores(dock.station):
+    with background_tasks(dock.station):
         wait_for(lambda: dock.station.model_id == id)
     assert in_use(dock) in next(line for line in run("model", "list", *data).stdout.splitlines() if "active" in line)
 

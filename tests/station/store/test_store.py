@@ -78,9 +78,10 @@ def test_verify_finds_tampering(dock, tampering, fault):
 
 
 def test_a_cut_end_stays_visible_and_only_a_head_kept_elsewhere_shows_one_that_was_covered_up(dock):
+    dock.call("PUT", "/api/retention", json={}).raise_for_status()
     whole = verify(dock.station)
     tamper(dock, cut := f"DELETE FROM trail WHERE number >= {whole.entries}")
-    dock.call("PUT", "/api/retention", json={"released": 30}).raise_for_status()
+    dock.call("PUT", "/api/retention", json={}).raise_for_status()
     assert "skips from entry" in verify(dock.station).faults[0]
     tamper(dock, f"{cut}; UPDATE head SET (number, hash) = (SELECT max(number), hash FROM trail)")
     assert verify(dock.station).faults == []

@@ -1,8 +1,9 @@
-"""Random secrets that stand for a user. Only their hashes are stored; with 256 bits, a fast hash is enough."""
+"""Random secrets that stand for a user. Only their hashes are stored. They have 256 bits, so a fast hash is safe."""
 
 import secrets
+from collections.abc import Mapping
 from datetime import datetime, timedelta
-from typing import Literal
+from typing import Any, Literal
 
 import sqlalchemy as sa
 
@@ -13,43 +14,67 @@ from parcelscope.station.store import now, tables, trail
 
 Kind = Literal["token", "session", "link"]  # a link sets a password once; with no owner, it makes the first admin
 LIFETIMES: dict[Kind, timedelta | None] = {"token": None, "session": timedelta(hours=12), "link": timedelta(days=2)}
+GRANTING_EVENTS: dict[Kind, str] = {"token": "token.issued", "session": "user.logged_in", "link": "link.issued"}
 
 _credentials, _users = tables.credentials.c, tables.users.c
 
 
 class Token(Frozen):
+    """`label` says what the token is for, as whoever made it put it."""
+
     id: str
     owner: str
+    label: str | None
     created_at: datetime
 
 
-def issue(db: sa.Connection, kind: Kind, owner: str | None) -> str:
-    """Its first twelve characters are its id, by which it is listed and revoked."""
-    id, lifetime = secrets.token_hex(6), LIFETIMES[kind]
+def issue(db: sa.Connection, kind: Kind, owner: str | None, actor: str | None = None, **details: object) -> str:
+    """Make a credential and return its secret, whose first twelve characters are its id.
+
+    Its audit entry has `details`, and is by `actor` or else by its owner. The set-up link has no owner and no entry.
+    """
+    id, lifetime, created_at = secrets.token_hex(6), LIFETIMES[kind], now()
     secret = f"{id}_{secrets.token_urlsafe(32)}"
-    db.execute(tables.credentials.delete().where(_credentials.expires_at < now()))
-    row = {"id": id, "sha256": trail.sha256(secret), "kind": kind, "owner": owner, "created_at": now()}
-    db.execute(tables.credentials.insert(), {**row, "expires_at": lifetime and now() + lifetime})
+    row = {
+        "id": id,
+        "sha256": trail.sha256(secret),
+        "kind": kind,
+        "owner": owner,
+        "created_at": created_at,
+        "expires_at": created_at + lifetime if lifetime else None,
+    }
+    db.execute(tables.credentials.delete().where(_credentials.expires_at < created_at))
+    db.execute(tables.credentials.insert(), row)
+    if owner is not None:
+        trail.append(
+            db, actor or owner, GRANTING_EVENTS[kind], owner, None, id=id, fingerprint=fingerprint(row), **details
+        )
     return secret
 
 
-def grant(db: sa.Connection, actor: str, kind: Kind, name: str) -> str:
-    """Issue a token or a link for a user, on the record. A link replaces the user's earlier one."""
-    if not (user := get_user(db, name)).active:
+def grant(db: sa.Connection, actor: str, kind: Kind, name: str, label: str | None = None) -> str:
+    """Issue a token, or a link that replaces the user's earlier one. Raises `ConflictError` if they are disabled."""
+    user = get_user(db, name)
+    if not user.active:
         raise ConflictError(f"{user.name} is disabled.")
     if kind == "link":
         db.execute(tables.credentials.delete().where(_credentials.owner == user.name, _credentials.kind == kind))
-    secret = issue(db, kind, user.name)
-    trail.append(db, actor, f"{kind}.issued", user.name, id=secret.partition("_")[0])
-    return secret
+    return issue(db, kind, user.name, actor, **({"label": label} if label else {}))
+
+
+def fingerprint(row: Mapping[str, Any]) -> str:
+    """Stands for a row of `credentials` in the audit trail, so that `verify` can tell if the row was edited."""
+    return trail.sha256(f"{row['sha256']} {row['expires_at']}")
 
 
 def valid(kind: Kind, secret: str) -> sa.ColumnElement[bool]:
+    """The condition that a row of `credentials` is of this kind, has this secret and has not expired."""
     fresh = _credentials.expires_at.is_(None) | (_credentials.expires_at > now())
     return sa.and_(_credentials.sha256 == trail.sha256(secret), _credentials.kind == kind, fresh)
 
 
 def holder(db: sa.Connection, kind: Kind, secret: str) -> User | None:
+    """The active user whom this secret stands for, or None."""
     query = sa.select(_users.name, _users.role).join(tables.credentials).where(valid(kind, secret), _users.active)
     row = db.execute(query).first()
     return User(name=row.name, role=row.role) if row else None
@@ -57,7 +82,10 @@ def holder(db: sa.Connection, kind: Kind, secret: str) -> User | None:
 
 def list_tokens(db: sa.Connection) -> list[Token]:
     query = sa.select(_credentials.id, _credentials.owner, _credentials.created_at).where(_credentials.kind == "token")
-    return [Token(**row) for row in db.execute(query.order_by(_credentials.created_at)).mappings()]
+    grants = trail.entries(db, tables.trail.c.event == GRANTING_EVENTS["token"])
+    labels = {grant.values["id"]: grant.values.get("label") for grant in grants}
+    rows = db.execute(query.order_by(_credentials.created_at)).mappings()
+    return [Token(**row, label=labels.get(row["id"])) for row in rows]
 
 
 def revoke_token(db: sa.Connection, actor: str, id: str) -> None:

@@ -1,34 +1,35 @@
-"""Decisions, sent on as Standard Webhooks. A message is stored with its decision, and stays until it is accepted."""
+"""Webhooks and their messages. A message is stored with the change that it reports, and stays until it is accepted."""
 
 import base64
 import json
 import secrets
-import threading
-import time
-from datetime import timedelta
+from collections.abc import Mapping
+from datetime import datetime
 from typing import Any
 
 import httpx2
 import sqlalchemy as sa
 from pydantic import HttpUrl
-from standardwebhooks.webhooks import Webhook as Signer
 
 from parcelscope.record import Frozen
-from parcelscope.station.errors import NotFoundError
+from parcelscope.station.errors import ConflictError, NotFoundError, StationError
 from parcelscope.station.parcels.cases import Case, Ruling, Status
-from parcelscope.station.store import Database, now, tables, trail
+from parcelscope.station.store import now, trail
+from parcelscope.station.store.tables import outbox, webhook_log, webhooks
+from parcelscope.station.store.trail_search import last_entry, require_unchanged
 
-TIMEOUT_S = 10
-TURN_S = 10
-LEASE = timedelta(seconds=45)  # a sender that dies keeps its message from the others no longer than this
-LONGEST_WAIT_S = 3600
+HIDDEN = "***"  # shown in place of the password in an address
 
-_webhooks, _outbox = tables.webhooks.c, tables.outbox.c
+Receiver = sa.Row[*tuple[Any, ...]]  # a row of `webhooks`, with its secrets
 
 
 class Webhook(Frozen):
+    """`url` has its password hidden. `last_error` is why the latest attempt failed, or None if it did not."""
+
     id: str
     url: str
+    enabled: bool = True
+    paused_until: datetime | None = None
     waiting: int = 0
     last_error: str | None = None
 
@@ -37,79 +38,168 @@ class NewWebhook(Webhook):
     secret: str
 
 
+class Attempt(Frozen):
+    """A line of the delivery log. `message` is the `webhook-id`, and `error` is None if the receiver accepted it."""
+
+    number: int
+    at: datetime
+    message: str
+    payload: dict[str, Any]
+    error: str | None
+
+
 def add_webhook(db: sa.Connection, actor: str, url: HttpUrl) -> NewWebhook:
+    """Send every later message to `url`. Raises `ConflictError` if a webhook has that address."""
     id, secret = secrets.token_hex(6), "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
-    db.execute(tables.webhooks.insert(), {"id": id, "url": str(url), "secret": secret})
-    trail.append(db, actor, "webhook.added", id, host=url.host)  # the rest of an address can be a secret
-    return NewWebhook(id=id, url=str(url), secret=secret)
+    address = _parse(url)
+    _require_unused(db, address, id)
+    db.execute(webhooks.insert(), {"id": id, "url": str(address), "secret": secret})
+    _record(db, actor, "webhook.added", id)
+    return NewWebhook(id=id, url=_hide_password(str(address)), secret=secret)
+
+
+def change_webhook(
+    db: sa.Connection,
+    actor: str,
+    id: str,
+    url: HttpUrl | None = None,
+    enabled: bool | None = None,
+    revision: int | None = None,
+) -> None:
+    """Change the address, or turn sending on or off. The secret stays, and waiting messages are tried at once.
+
+    Raises `ConflictError` if another webhook has the address, or this one was changed after `revision`.
+    """
+    receiver = get_receiver(db, id)
+    require_unchanged(last_entry(db, "webhook.changed", subject=id), revision, "this webhook")
+    this = webhooks.update().where(webhooks.c.id == id)
+    if url is not None:
+        address = _restore_password(_parse(url), httpx2.URL(receiver.url))
+        _require_unused(db, address, id)
+        db.execute(this.values(url=str(address)))
+    if enabled is not None:
+        db.execute(this.values(enabled=enabled))
+    _record(db, actor, "webhook.changed", id)
+    retry_now(db, id)
 
 
 def remove_webhook(db: sa.Connection, actor: str, id: str) -> None:
-    unsent = db.scalar(sa.select(sa.func.count()).where(_outbox.webhook == id))
-    if not db.execute(tables.webhooks.delete().where(_webhooks.id == id)).rowcount:
-        raise NotFoundError("There is no such webhook.")
-    trail.append(db, actor, "webhook.removed", id, unsent=unsent)
+    """Its waiting messages and its log go with it."""
+    get_receiver(db, id)
+    trail.append(db, actor, "webhook.removed", id, unsent=_count_waiting(db, id))
+    db.execute(webhooks.delete().where(webhooks.c.id == id))
+
+
+def retry_now(db: sa.Connection, id: str) -> None:
+    """End a webhook's pause, and make all its waiting messages due."""
+    get_receiver(db, id)
+    db.execute(webhooks.update().where(webhooks.c.id == id).values(paused_until=None, failures=0))
+    db.execute(outbox.update().where(outbox.c.webhook == id, outbox.c.due_at > now()).values(due_at=now()))
+
+
+def get_receiver(db: sa.Connection, id: str) -> Receiver:
+    """Raises `NotFoundError` if there is no such webhook."""
+    if receiver := db.execute(webhooks.select().where(webhooks.c.id == id)).first():
+        return receiver
+    raise NotFoundError("There is no such webhook.")
 
 
 def list_webhooks(db: sa.Connection) -> list[Webhook]:
-    waiting, error = (
-        sa.func.count(_outbox.decision).label("waiting"),
-        sa.func.max(_outbox.last_error).label("last_error"),
-    )
-    query = sa.select(_webhooks.id, _webhooks.url, waiting, error).outerjoin(tables.outbox)
-    return [Webhook(**row) for row in db.execute(query.group_by(_webhooks.id).order_by(_webhooks.url)).mappings()]
+    return [_describe(db, receiver) for receiver in db.execute(webhooks.select().order_by(webhooks.c.url)).all()]
+
+
+def list_attempts(db: sa.Connection, id: str, limit: int | None = None) -> list[Attempt]:
+    """A webhook's delivery log, newest first."""
+    latest = webhook_log.select().where(webhook_log.c.webhook == id).order_by(webhook_log.c.number.desc()).limit(limit)
+    return [
+        Attempt(number=row.number, at=row.at, message=row.message, payload=json.loads(row.payload), error=row.error)
+        for row in db.execute(latest)
+    ]
+
+
+def fingerprint(receiver: Receiver) -> str:
+    """Stands for the address and the secret in the audit trail, which must show neither."""
+    return trail.sha256(json.dumps([receiver.url, receiver.secret]))
 
 
 def enqueue(db: sa.Connection, number: int, case: Case, ruling: Ruling, status: Status) -> None:
+    """Queue the message about a decision. `number` is the decision's place in the order of all decisions."""
     data = ruling.model_dump(mode="json", exclude={"labels"})
     data |= {"sequence": number, "tracking_number": case.tracking_number, "status": status}
-    payload = json.dumps({"type": "decision.made", "timestamp": data["decided_at"], "data": data})
-    for id in db.scalars(sa.select(_webhooks.id)).all():
-        db.execute(
-            tables.outbox.insert(),
-            {"webhook": id, "decision": number, "payload": payload, "attempts": 0, "due_at": now()},
-        )
+    _queue(db, ruling.id, payload("decision.made", data, ruling.decided_at))
 
 
-def deliver_due(database: Database, client: httpx2.Client, stopping: threading.Event) -> None:
-    """Send what is due. A turn ends at a failure or after `TURN_S`, so no dead or slow receiver starves the others."""
-    with database.read() as db:
-        receivers = db.execute(tables.webhooks.select()).all()
-    for receiver in receivers:
-        end = time.monotonic() + TURN_S
-        while not stopping.is_set() and time.monotonic() < end and (message := _claim(database, receiver.id)):
-            error = _send(client, receiver.url, receiver.secret, message.payload)
-            this = (_outbox.webhook == receiver.id) & (_outbox.decision == message.decision)
-            with database.write() as db:
-                if error is None:
-                    db.execute(tables.outbox.delete().where(this))
-                    continue
-                wait = timedelta(seconds=min(2**message.attempts, LONGEST_WAIT_S))
-                db.execute(tables.outbox.update().where(this), {"due_at": now() + wait, "last_error": error})
-            break
+def publish(db: sa.Connection, event_type: str, data: Mapping[str, object]) -> None:
+    """Queue a message for every webhook. Call it in the transaction of the change that it reports.
+
+    `data["id"]` is sent as the `webhook-id`, so it must be new.
+    """
+    _queue(db, str(data["id"]), payload(event_type, data, now()))
 
 
-def _claim(database: Database, id: str) -> sa.Row[*tuple[Any, ...]] | None:
-    ours = _outbox.webhook == id
-    first = sa.select(_outbox.decision).where(ours, _outbox.due_at <= now()).order_by(_outbox.due_at).limit(1)
-    with database.write() as db:
-        if (decision := db.scalar(first)) is None:
-            return None
-        claim = tables.outbox.update().where(ours, _outbox.decision == decision).returning(tables.outbox)
-        return db.execute(claim.values(due_at=now() + LEASE, attempts=_outbox.attempts + 1)).one()
+def payload(event_type: str, data: Mapping[str, object], at: datetime) -> str:
+    """The body of a message, as Standard Webhooks lays it out."""
+    return json.dumps({"type": event_type, "timestamp": at.isoformat().replace("+00:00", "Z"), "data": data})
 
 
-def _send(client: httpx2.Client, url: str, secret: str, payload: str) -> str | None:
-    """The cause of a failure, or None. The message's id is the decision's, the same on every attempt."""
-    id, at = json.loads(payload)["data"]["id"], now()
-    headers = {
-        "content-type": "application/json",
-        "webhook-id": id,
-        "webhook-timestamp": str(int(at.timestamp())),
-        "webhook-signature": Signer(secret).sign(id, at, payload),
-    }
+def _queue(db: sa.Connection, id: str, body: str) -> None:
+    for webhook in db.scalars(sa.select(webhooks.c.id)).all():
+        db.execute(outbox.insert(), {"webhook": webhook, "id": id, "payload": body, "attempts": 0, "due_at": now()})
+
+
+def _record(db: sa.Connection, actor: str, event: str, id: str) -> None:
+    receiver = get_receiver(db, id)
+    host = httpx2.URL(receiver.url).host  # the rest of an address can be a secret
+    trail.append(db, actor, event, id, host=host, enabled=receiver.enabled, fingerprint=fingerprint(receiver))
+
+
+def _describe(db: sa.Connection, receiver: Receiver) -> Webhook:
+    latest = list_attempts(db, receiver.id, limit=1)
+    paused = receiver.paused_until is not None and receiver.paused_until > now()
+    return Webhook(
+        id=receiver.id,
+        url=_hide_password(receiver.url),
+        enabled=receiver.enabled,
+        paused_until=receiver.paused_until if paused else None,
+        waiting=_count_waiting(db, receiver.id),
+        last_error=latest[0].error if latest else None,
+    )
+
+
+def _count_waiting(db: sa.Connection, id: str) -> int:
+    return db.scalar(sa.select(sa.func.count()).where(outbox.c.webhook == id)) or 0
+
+
+def _parse(url: HttpUrl) -> httpx2.URL:
     try:
-        with client.stream("POST", url, content=payload, headers=headers, timeout=TIMEOUT_S) as reply:
-            return None if reply.is_success else f"The receiver answered {reply.status_code}."
-    except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:  # the last is from a host like a..b
-        return f"{type(error).__name__}: {error}"
+        return httpx2.URL(str(url))
+    except httpx2.InvalidURL as error:
+        raise StationError(f"This address cannot be used: {error}") from error
+
+
+def _require_unused(db: sa.Connection, address: httpx2.URL, own_id: str) -> None:
+    def place(url: httpx2.URL) -> httpx2.URL:
+        return url.copy_with(userinfo=b"", fragment=None)
+
+    others = db.scalars(sa.select(webhooks.c.url).where(webhooks.c.id != own_id)).all()
+    if any(place(httpx2.URL(other)) == place(address) for other in others):
+        raise ConflictError("A webhook already sends to this address, and a second would send everything twice.")
+
+
+def _hide_password(url: str) -> str:
+    """A user name with no password is hidden too, because it is then usually a token."""
+    address = httpx2.URL(url)
+    if not address.userinfo:
+        return url
+    name = address.userinfo.partition(b":")[0] + b":" if address.password else b""
+    return str(address.copy_with(userinfo=name + HIDDEN.encode()))
+
+
+def _restore_password(edited: httpx2.URL, stored: httpx2.URL) -> httpx2.URL:
+    """Put the stored password back where an edited address still hides it. It never goes to another server."""
+    if HIDDEN not in (edited.username, edited.password):
+        return edited
+    if (edited.scheme, edited.netloc) != (stored.scheme, stored.netloc):
+        raise StationError(f"This address is for another server, so type its password in place of {HIDDEN}.")
+    username = stored.username if edited.username == HIDDEN else edited.username
+    return edited.copy_with(username=username, password=stored.password)

@@ -23,6 +23,7 @@ from parcelscope.station.runtime.automation_state import Gate, gate_now
 from parcelscope.station.runtime.instance import Station
 from parcelscope.station.runtime.policies import policy_in_force
 from parcelscope.station.store import tables, trail
+from parcelscope.station.store.erasure import write_with_photos
 from parcelscope.station.store.idempotency import Once
 
 MAX_VIEWS = 24
@@ -59,14 +60,10 @@ def take_in(station: Station, actor: str, scan: Scan, keys: Sequence[Once] = ())
         if tracking is None:
             tracking, barcodes = read_tracking(photos)
         del photos
-    for sha256, data in originals.items():  # first, so that a record never points at a photo that is not there
-        station.photos.put(sha256, data)
 
-    with station.database.write() as db:
+    with write_with_photos(station.database, station.photos, originals) as db:
         if keys and (done := keys[0].result(db)):  # its twin got here first
             return load_case(db, done)
-        for sha256 in db.scalars(_ONCE_ERASED, {"hashes": list(originals)}):  # perhaps just after our copy was put
-            station.photos.put(sha256, originals[sha256])
         gate = _gate_for(db, inspector)
         filed, automatic = _route(db, inspection, policy, gate, actor, scan.attributes, tracking, barcodes)
         number = trail.keep(db, actor, "inspection.recorded", filed.id, filed.model_dump_json())
@@ -138,7 +135,7 @@ def _index(db: sa.Connection, number: int, filed: Filed) -> None:
     statistics.count_inspection(db, filed)
 
 
-_cases, _photos = tables.cases.c, tables.photos.c
+_cases = tables.cases.c
 _QUEUED = sa.select(sa.func.count()).select_from(
     sa.select(_cases.number).where(_cases.status == "queued").limit(sa.bindparam("most", type_=sa.Integer)).subquery()
 )
@@ -146,9 +143,4 @@ _UNRELEASED = (
     sa.select(_cases.number)
     .where(_cases.tracking == sa.bindparam("tracking"), _cases.status.not_in(["unconfirmed", "released"]))
     .limit(1)
-)
-_ONCE_ERASED = (
-    sa.select(_photos.sha256)
-    .where(_photos.sha256.in_(sa.bindparam("hashes", expanding=True)), _photos.state.in_(["erasing", "erased"]))
-    .distinct()
 )

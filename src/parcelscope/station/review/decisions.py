@@ -118,8 +118,7 @@ def _rule(
     status = status_of(case.recommendation.action, ruling)
     for table in (tables.cases, tables.damage):
         db.execute(table.update().where(table.c.number == case.number), {"status": status})
-    if case.decision is None:
-        statistics.count_first_decision(db, case, ruling)
+    statistics.count_decision(db, case, ruling)
     drift.note_finding(db, case, ruling)
     webhooks.enqueue(db, number, case, ruling, status)
     return ruling

@@ -14,7 +14,7 @@ from parcelscope.station.access.passwords import first_link
 from parcelscope.station.errors import StationError
 from parcelscope.station.intake.watched_folder import Watcher
 from parcelscope.station.runtime.instance import Station
-from parcelscope.station.server.background_tasks import chores
+from parcelscope.station.server.background_tasks import background_tasks
 from parcelscope.station.server.certificate import fingerprint, lan_addresses, own_certificate
 from parcelscope.station.server.malloc_tuning import share_one_heap
 from parcelscope.station.web import create_app
@@ -79,6 +79,6 @@ def serve(
     secret = first_link(station.database)
     share_one_heap()
     gc.freeze()  # or each full collection walks every module loaded, and holds up a reply
-    with listener, chores(station, watcher), suppress(KeyboardInterrupt):
+    with listener, background_tasks(station, watcher), suppress(KeyboardInterrupt):
         announce(Listening(url, secret and f"{url}/welcome#{secret}", fingerprint(made) if made else None))
         uvicorn.Server(config).run([listener])

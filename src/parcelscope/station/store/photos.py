@@ -1,17 +1,19 @@
 """Original photos, each stored once under its SHA-256."""
 
+import errno
 import os
 import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from parcelscope.station.errors import StationError
 
 DRAFT = ".parcelscope-draft-"
 ABANDONED_S = 3600
+REMOVAL_TIMEOUT_S = 30  # for each request to a bucket
 
 
 class PhotoStore(Protocol):
@@ -21,7 +23,9 @@ class PhotoStore(Protocol):
         """The photo is whole and durable when this returns."""
 
     def get(self, sha256: str) -> bytes: ...
-    def remove(self, sha256: str) -> None: ...
+
+    def remove(self, sha256: str) -> None:
+        """No copy of the photo is left in the store when this returns. A missing photo is no error."""
 
 
 def open_photos(location: str) -> PhotoStore:
@@ -34,7 +38,7 @@ def open_photos(location: str) -> PhotoStore:
 
 
 class Folder:
-    """Not through fsspec, which never calls fsync."""
+    """Photos on a local disk. This does not use fsspec, which never calls fsync."""
 
     def __init__(self, root: Path) -> None:
         self._root = root
@@ -89,8 +93,32 @@ class Bucket:
             return bytes(self._files.cat_file(f"{self._url}/{_key(sha256)}"))
 
     def remove(self, sha256: str) -> None:
-        with self._as_os_errors(), suppress(FileNotFoundError):
-            self._files.rm_file(f"{self._url}/{_key(sha256)}")
+        """In a bucket with versioning, a plain delete only hides the object. So each version is deleted by its id."""
+        bucket, key, _ = self._files.split_path(f"{self._url}/{_key(sha256)}")
+        if not self._has_versions(bucket):
+            self._call("delete_object", Bucket=bucket, Key=key)
+            return
+        while versions := self._versions(bucket, key):  # a listing has at most 1,000
+            for version in versions:
+                self._call("delete_object", Bucket=bucket, Key=key, VersionId=version)
+
+    def _has_versions(self, bucket: str) -> bool:
+        """True also if versioning is suspended, because the old versions then stay."""
+        try:
+            return "Status" in self._call("get_bucket_versioning", Bucket=bucket)
+        except OSError as error:
+            if error.errno == errno.ENOSYS:  # NotImplemented, from a service that has no versioning
+                return False
+            raise
+
+    def _versions(self, bucket: str, key: str) -> list[str]:
+        listing = self._call("list_object_versions", Bucket=bucket, Prefix=key)
+        found = [*listing.get("Versions", []), *listing.get("DeleteMarkers", [])]
+        return [version["VersionId"] for version in found if version["Key"] == key]
+
+    def _call(self, operation: str, **parameters: str) -> Any:
+        with self._as_os_errors():
+            return self._files.call_s3(operation, timeout=REMOVAL_TIMEOUT_S, **parameters)
 
     @contextmanager
     def _as_os_errors(self) -> Iterator[None]:
@@ -107,7 +135,7 @@ def _key(sha256: str) -> str:
 
 
 def _sync_folder(folder: Path) -> None:
-    """A new name is durable only once its folder is. Windows cannot open a folder, and journals names itself."""
+    """A new file name survives a power cut only once its folder is synced. Windows neither needs nor allows that."""
     if os.name == "posix":
         handle = os.open(folder, os.O_RDONLY)
         try:

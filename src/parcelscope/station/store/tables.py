@@ -131,16 +131,41 @@ attempts = Table(
     "attempts", metadata, _key("id", Text), _column("name", Text), _column("address", Text), _column("at", Moment)
 )
 requests = Table("requests", metadata, _key("key", Text), _column("fingerprint", Text), _column("result", Text))
-webhooks = Table("webhooks", metadata, _key("id", Text), _column("url", Text), _column("secret", Text))
+webhooks = Table(
+    "webhooks",
+    metadata,
+    _key("id", Text),
+    _column("url", Text),
+    _column("secret", Text),
+    _column("enabled", Boolean, server_default=sa.true()),
+    _column("failures", Integer, server_default="0"),  # in a row
+    _column("paused_until", Moment, nullable=True),  # set when the receiver asks for fewer requests
+)
+# Messages that a receiver has not yet accepted.
 outbox = Table(
-    "outbox",
+    "webhook_outbox",
     metadata,
     _key("webhook", Text, ForeignKey("webhooks.id", ondelete="CASCADE")),
-    _key("decision", Integer, ForeignKey("decisions.number")),
+    _key("id", Text),
     _column("payload", Text),
     _column("attempts", Integer),
     _column("due_at", Moment),
-    _column("last_error", Text, nullable=True),
-    Index("outbox_by_time", "webhook", "due_at"),
+    Index("webhook_outbox_by_time", "webhook", "due_at"),
 )
+# Each webhook's latest attempts. `error` is null if the receiver accepted the message.
+webhook_log = Table(
+    "webhook_log",
+    metadata,
+    _key("webhook", Text, ForeignKey("webhooks.id", ondelete="CASCADE")),
+    _key("number", Integer),
+    _column("at", Moment),
+    _column("message", Text),
+    _column("payload", Text),
+    _column("error", Text, nullable=True),
+)
+# Photo files whose removal from the store is under way.
+removals = Table("removals", metadata, _key("id", Text), _column("sha256", Text), _column("expires_at", Moment))
 retention = Table("retention", metadata, _key("status", Text), _column("days", Integer))
+
+Index("trail_by_event", trail.c.event, trail.c.number)
+Index("trail_by_actor", trail.c.actor, trail.c.number)

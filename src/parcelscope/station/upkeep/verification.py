@@ -12,6 +12,7 @@ from parcelscope.station.parcels.cases import Case, load_cases
 from parcelscope.station.runtime.instance import Station
 from parcelscope.station.runtime.models import stored_models
 from parcelscope.station.store import tables, trail
+from parcelscope.station.upkeep.settings_check import settings_faults
 
 BATCH = 200
 
@@ -40,6 +41,7 @@ def verify(station: Station, earlier_head: str | None = None) -> Verification:
             faults.append(f"No entry has the hash {earlier_head}: the trail was cut short or rewritten.")
         documents = [fault for event, table in trail.SEALED.items() for fault in _check_seals(db, event, table)]
         faults += documents or [*_check_cases(station, db), *_check_models(station, db)]  # only from trusted documents
+        faults += settings_faults(db)
     return Verification(last.number, last.hash, faults)
 
 

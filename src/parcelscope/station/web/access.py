@@ -57,7 +57,7 @@ def router(role: Role | None, max_body: int = MAX_BODY, **options: Any) -> APIRo
 
 
 def csrf_token(request: Request) -> str:
-    """It follows from the session's secret, which no script can read, so every process agrees on it."""
+    """The token that a page sends with each change. It is derived from the session, so every process agrees on it."""
     return hmac.new(request.cookies.get(COOKIE, "").encode(), b"csrf", "sha256").hexdigest()
 
 
@@ -72,6 +72,8 @@ def _identify(station: Station, request: Request) -> User:
         user = credentials.holder(
             db, "token" if bearer else "session", token if bearer else request.cookies.get(COOKIE, "")
         )
+    if user is None and not bearer and ("sec-fetch-site" in request.headers or COOKIE in request.cookies):
+        raise NotLoggedInError("Your session has ended. Log in again.")
     if user is None:
         raise NotLoggedInError("Log in, or send a valid token as 'Authorization: Bearer TOKEN'.")
     given = request.headers.get("x-csrf-token", "")

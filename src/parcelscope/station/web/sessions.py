@@ -6,7 +6,8 @@ from fastapi import Body, Request, Response
 
 from parcelscope.record import Frozen
 from parcelscope.station.access import passwords
-from parcelscope.station.web.access import COOKIE, Here, router, start_session
+from parcelscope.station.access.accounts import Role
+from parcelscope.station.web.access import COOKIE, Caller, Here, csrf_token, router, start_session
 
 anyone = router(None, prefix="/api", tags=["sessions"])
 operators = router("operator", prefix="/api", tags=["sessions"])
@@ -19,6 +20,20 @@ class Link(Frozen):
     """`name` is null for the set-up link, whose holder chooses one."""
 
     name: str | None
+
+
+class Session(Frozen):
+    """`csrf` is what a page sends as X-CSRF-Token with each change."""
+
+    name: str
+    role: Role
+    csrf: str
+
+
+@operators.get("/session")
+def get_session(request: Request, user: Caller) -> Session:
+    """Lets an open page go on after a new log-in, without being loaded again."""
+    return Session(name=user.name, role=user.role, csrf=csrf_token(request))
 
 
 @anyone.post("/session", status_code=204)
@@ -40,7 +55,8 @@ def set_password(station: Here, request: Request, response: Response, secret: Te
     start_session(request, response, passwords.redeem_link(station.database, secret, name, password))
 
 
-@operators.delete("/session", status_code=204)
+@anyone.delete("/session", status_code=204)
 def log_out(station: Here, request: Request, response: Response) -> None:
+    """This succeeds even if the session has already ended."""
     passwords.log_out(station.database, request.cookies.get(COOKIE, ""))
     response.delete_cookie(COOKIE)
