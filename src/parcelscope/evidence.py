@@ -10,6 +10,8 @@ from parcelscope.geometry import Box, Mask, Transform
 
 DamageKind = Literal["crush", "hole", "tear", "wet", "open", "other"]
 DAMAGE_KINDS: tuple[DamageKind, ...] = get_args(DamageKind)
+Packaging = Literal["carton", "mailer", "other"]
+PACKAGINGS: tuple[Packaging, ...] = get_args(Packaging)
 
 
 @dataclass(frozen=True, slots=True)

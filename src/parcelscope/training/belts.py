@@ -16,7 +16,7 @@ from .framing import anywhere, numbers, paste
 from .labels import UNKNOWN, Example
 from .looks import STYLES, Look, Pool, any_of, as_look, empty_view
 from .synthesis.artwork import lettering, stamp, vivid
-from .synthesis.carton import kraft
+from .synthesis.board import kraft
 from .synthesis.coverings import drab
 from .synthesis.noise import Array, clouds, log_uniform
 

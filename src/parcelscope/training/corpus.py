@@ -1,13 +1,12 @@
 """The shipped model's training data, as `parcelscope gather` lays it out."""
 
-import tomllib
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from . import examples
 from .looks import Pool
-from .synthesis.assets import SUFFIXES, Assets
+from .synthesis.assets import SORTED, SUFFIXES, Assets
 
 # How many times a picture without parcels is drawn, by folder: a panorama holds many scenes, a bottle one.
 EMPTY = {"no-parcel/objects": 1, "no-parcel/floor-objects": 1, "no-parcel/scenes": 5, "textures": 2}
@@ -31,12 +30,11 @@ def pool(renders: Path, data: Path | None) -> Pool:
         return sorted(path for path in (data / folder).glob("*") if path.suffix.lower() in SUFFIXES)
 
     def board(condition: str) -> list[Path]:
-        numbers = tomllib.loads(Path(__file__).with_name("board.toml").read_text(encoding="utf-8"))[condition]
-        return [path for number in numbers if (path := data / f"cardboard/cardboard{number}.jpg").exists()]
+        return [path for number in SORTED[condition] if (path := data / f"cardboard/cardboard{number}.jpg").exists()]
 
-    empty = [
-        path for folder, times in EMPTY.items() for path in pictures(folder) * times if "Cardboard" not in path.name
-    ]
+    lookalikes = {data / f"no-parcel/floor-objects/{number:03}.jpg" for number in SORTED["lookalikes"]}
+    empty = [path for folder, times in EMPTY.items() for path in pictures(folder) * times]
+    empty = [path for path in empty if path not in lookalikes and "Cardboard" not in path.name]
     return Pool(
         renders=examples.renders(renders),
         empty=[partial(examples.empty_scene, path) for path in (*empty, *split_assets(data)[0].light * PANORAMA)],

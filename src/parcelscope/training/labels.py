@@ -1,11 +1,12 @@
 """A training picture and its labels, one code for each pixel."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from numpy.typing import NDArray
 
-from parcelscope.evidence import DAMAGE_KINDS
+from parcelscope.evidence import DAMAGE_KINDS, Packaging
 
 SEVERE = 8
 """A mark code is 0 for sound surface, or 1 + the kind's index, plus this where the damage is severe."""
@@ -19,6 +20,7 @@ class Example:
     parcels: NDArray[Any]  # (height, width): 0, a parcel's number from 1, or UNKNOWN
     marks: NDArray[Any]  # (height, width): a mark code, or UNKNOWN
     outlined: bool = True  # False where `parcels` holds boxes rather than outlines
+    packaging: Mapping[int, Packaging] = field(default_factory=dict)  # by parcel number, where it is known
 
 
 def mark_code(kind: str, *, severe: bool) -> int:

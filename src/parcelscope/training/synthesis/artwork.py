@@ -43,6 +43,8 @@ def lettering(rng: Generator, lines: int = 1) -> Array:
 
 
 def barcode(rng: Generator) -> Array:
+    if rng.random() < 0.08:  # a large marker, with a solid border
+        return np.kron(np.pad(rng.random((4, 4)) < 0.5, 1, constant_values=True), np.ones((12, 12))).astype("f4")
     if rng.random() < 0.25:
         return np.kron(rng.random((16, 16)) < 0.5, np.ones((4, 4))).astype("f4")
     return np.tile(np.repeat(rng.random(60) < 0.5, 2), (int(rng.integers(25, 60)), 1)).astype("f4")
@@ -76,6 +78,23 @@ def symbol(rng: Generator) -> Array:
     if rng.random() < 0.15:
         cv2.circle(stencil, (48, 48), 44, ON, 4, cv2.LINE_AA)
     return fractions(stencil)
+
+
+def logo(rng: Generator) -> Array:
+    """A brand in heavy type: plain, outlined, in a ring, cut out of a banner, or over an emblem."""
+    word, style = lettering(rng)[:, : rng.integers(45, 200)], rng.integers(5)
+    word = cv2.resize(word, (192, int(rng.integers(50, 120))))
+    if style == 1:
+        padded = np.pad(word, 8)
+        return np.asarray(cv2.dilate(padded, np.ones((9, 9), np.uint8)) - padded)
+    if style == 2:
+        stencil = np.pad(word, ((140 - len(word) // 2,) * 2, (44, 44)))
+        return cv2.circle(stencil, (140, 140), 122, (1,), int(rng.integers(6, 32)))
+    if style == 3:
+        banner = np.zeros((len(word) + 30, 252), np.float32)
+        corners = cv2.ellipse2Poly((126, len(banner) // 2), (150, len(banner)), 0, 0, 360, int(rng.choice([9, 45, 60])))
+        return np.asarray(cv2.fillPoly(banner, [np.array(corners)], (1,)) * (1 - np.pad(word, ((15, 15), (30, 30)))))
+    return np.vstack([cv2.resize(symbol(rng), (192, 130)), word]) if style == 4 else word
 
 
 def drawing(rng: Generator, assets: Assets) -> Array:
@@ -133,7 +152,9 @@ def decorate(rng: Generator, paint: Array, assets: Assets, colour: Array, busy: 
         stamp(paint, np.ones((80, 100), np.float32), art, rng.uniform(0.3, 0.7, 2), rng.uniform(0.25, 0.6))
     for _ in range(rng.poisson(busy)):
         style, place = rng.random(), rng.uniform(0.14, 0.86, 2)
-        if style < 0.3:
+        if style < 0.17:
+            stencil, width, place = logo(rng), rng.uniform(0.2, 0.8), rng.uniform(0.3, 0.7, 2)
+        elif style < 0.33:
             stencil, width, place[0] = lettering(rng, int(rng.integers(1, 4))), rng.uniform(0.25, 0.85), 0.5
         elif style < 0.5:
             stencil, width = lettering(rng, int(rng.integers(2, 7))), rng.uniform(0.12, 0.35)
@@ -145,7 +166,7 @@ def decorate(rng: Generator, paint: Array, assets: Assets, colour: Array, busy: 
             stencil, width = barcode(rng), rng.uniform(0.1, 0.25)
         shade = colour if rng.random() < 0.75 else ink(rng)
         stamp(paint, stencil * rng.uniform(0.7, 1), shade, place, width, rng.choice([0, 0, 0, 0, 90]))
-    for _ in range(rng.poisson(0.35)):
+    for _ in range(rng.poisson(0.45)):
         stick_label(rng, paint)
 
 
@@ -158,8 +179,8 @@ class Tape:
         self.colour, self.opacity = styles[rng.integers(4)]
         if self.printed is not None:
             self.colour, self.opacity = (ink(rng) if rng.random() < 0.7 else np.full(3, 0.92)), 1.0
-        self.ink, self.gloss, self.creased = vivid(rng), rng.uniform(0.1, 1), log_uniform(rng, 0.1, 2.5)
-        self.glint = rng.uniform(0.2, 0.8) * (rng.random() < 0.25)
+        self.ink, self.gloss, self.creased = vivid(rng), rng.uniform(0.1, 2), log_uniform(rng, 0.1, 3.5)
+        self.glint = rng.uniform(0.2, 0.8) * (rng.random() < 0.45)
 
     def run(self, rng: Generator, strip: Array) -> None:
         """Cover a strip of paint, (width, length, 5)."""
@@ -173,4 +194,4 @@ class Tape:
         blend(strip, np.full(strip.shape[:2], self.opacity, np.float32), film[..., COLOUR])
         creases = ramp(clouds(rng, strip.shape, 1, 4), -0.5, 1) * wrinkles(rng, strip.shape, 3, strip.shape[1] / 12)
         strip[..., GLOSS], strip[..., RELIEF] = self.gloss, 0.4 * strip[..., RELIEF] + 0.6 + self.creased * creases
-        blend(strip, ramp(creases, 0.45, 0.8) * self.glint, 1.0)
+        blend(strip, ramp(creases, 0.55, 0.8) * self.glint, 1.0)

@@ -1,6 +1,7 @@
 """Optional pictures that make renders look real."""
 
 import hashlib
+import tomllib
 from dataclasses import astuple, dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -12,13 +13,15 @@ from numpy.random import Generator
 from .noise import Array, fractions
 
 SUFFIXES = {".jpg", ".jpeg", ".png", ".hdr"}
+TRASHNET = range(1, 404)  # the numbers of that collection's cardboard photos
+SORTED = tomllib.loads(Path(__file__).with_name("sorted.toml").read_text(encoding="utf-8"))
 
 
 @dataclass(frozen=True)
 class Assets:
     light: tuple[Path, ...] = ()
     textures: tuple[Path, ...] = ()
-    cardboard: tuple[Path, ...] = ()
+    board: tuple[Path, ...] = ()  # flat and sound
     scenes: tuple[Path, ...] = ()
 
     @classmethod
@@ -31,7 +34,9 @@ class Assets:
         found = {name: tuple(path for path in files if path.parent.name == name) for name in names}
         if not any(found.values()):
             raise ValueError(f"{folder} has no pictures in a folder named {', '.join(names)}")
-        return cls(**found)
+        not_sound = {f"cardboard{number}.jpg" for number in set(TRASHNET) - set(SORTED["sound"])}
+        board = tuple(path for path in found.pop("cardboard") if path.name not in not_sound)
+        return cls(board=board, **found)
 
     @property
     def fingerprint(self) -> str:

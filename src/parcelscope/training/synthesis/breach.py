@@ -5,10 +5,10 @@ from numpy.random import Generator
 
 from parcelscope.training.labels import mark_code
 
-from .artwork import blend, ink
+from .artwork import blend
 from .crush import spot
 from .noise import Array, Waves, clouds, log_uniform, ramp, unit, wrinkles
-from .sheet import COLOUR, GLOSS, RELIEF, Body, Sheet, plain
+from .sheet import COLOUR, GLOSS, RELIEF, Body, Sheet
 
 
 class Blot:
@@ -82,9 +82,9 @@ def slash(rng: Generator, body: Body, toward: Array, *, severe: bool) -> None:
     """Thin cuts, narrower than the grid: a dark line between frayed lips, one of them sunk."""
     anchor, _ = site_on(rng, body, toward, 1)
     normal, darkness = body.outward(anchor), rng.uniform(0.55, 1)
-    for _ in range(rng.choice([1, 1, 2, 3])):
+    for _ in range(rng.choice([1, 1, 2, 3, 5])):
         along = unit(np.cross(normal, rng.normal(size=3)))
-        aside, length, width = np.cross(normal, along), rng.uniform(0.07, 0.3), log_uniform(rng, 0.003, 0.012)
+        aside, length, width = np.cross(normal, along), rng.uniform(0.1, 0.55), log_uniform(rng, 0.003, 0.012)
         middle, crooked = anchor + along * length * rng.uniform(-0.5, 0.5), Waves(rng, rng.uniform(2, 9))
         wander, step = rng.uniform(0.002, 0.012), rng.uniform(-25, 25)
         for sheet in body.sheets:
@@ -97,7 +97,8 @@ def slash(rng: Generator, body: Body, toward: Array, *, severe: bool) -> None:
             across = (sheet.spread(side) + 0.002 * clouds(rng, shape, 60)) / width
             lips = ramp(np.abs(across - 1), 2.5, 0.5) * open_by * ramp(clouds(rng, shape, 30), -1, 1)
             blend(sheet.paint, lips, np.minimum(body.lining * 1.3, 1))
-            blend(sheet.paint, ramp(np.abs(across) - 1.2 * open_by, 0, -0.5) * darkness, body.lining * 0.15)
+            gaping = 1.2 * open_by * (1 + 0.5 * clouds(rng, shape, 25))  # a dragged blade skips
+            blend(sheet.paint, ramp(np.abs(across) - gaping, 0, -0.5) * darkness, body.lining * 0.15)
             sheet.paint[..., RELIEF] += step * open_by * ramp(across, -1, 1) * ramp(across * width, 0.08, 0)
             sheet.mark(near, "tear", severe=True)
 
@@ -141,16 +142,3 @@ def _peel(rng: Generator, body: Body, sheet: Sheet, distance: Array, outline: fl
     sheet.paint[..., COLOUR] *= 1 - 0.2 * (flutes + np.abs(flutes))[..., None]
     sheet.paint[..., GLOSS] *= 1 - bare
     sheet.paint[..., RELIEF] += bare * (0.6 * clouds(rng, shape, 60) - 2) - flutes
-
-
-def fill(rng: Generator, body: Body) -> None:
-    """Wrapped contents, to be seen through whatever is open."""
-    down, around = np.mgrid[0 : np.pi : 20j, 2 * np.pi : 0 : 30j]
-    ball = np.stack([np.sin(down) * np.cos(around), np.cos(down), np.sin(down) * np.sin(around)], -1).astype("f4")
-    lumps = 0.8 + 0.05 * Waves(rng, 1.5)(ball)
-    colour = ink(rng) if rng.random() < 0.6 else np.full(3, 0.9)
-    paint = plain((96, 96), colour, rng.random())
-    paint[..., RELIEF] = 10 * wrinkles(rng, paint.shape, 14)
-    contents = Sheet(((ball * lumps[..., None] + [0, 1, 0]) * body.size / 2).astype("f4"), paint)
-    contents.marks[:] = body.inside
-    body.sheets.append(contents)

@@ -6,7 +6,7 @@ from numpy.random import Generator
 
 from .artwork import blend, symbol, vivid
 from .assets import Assets, cutting
-from .carton import kraft
+from .board import kraft
 from .noise import Array, clouds, log_uniform, ramp
 from .sheet import COLOUR, GLOSS, RELIEF, plain
 
@@ -16,6 +16,15 @@ def drab(rng: Generator) -> Array:
     if style < 0.25:
         return kraft(rng) * rng.uniform(0.4, 1.1)
     return np.asarray(grey + (vivid(rng) - grey) * (0.12 if style < 0.75 else rng.random()))
+
+
+def rollers(rng: Generator, side: int, pitch: float) -> Array:
+    """Paint for a roller conveyor that runs from left to right: steel tubes, with dark gaps between them."""
+    paint, phase = plain((side, side), rng.uniform(0.5, 0.9), 1.5), np.arange(side) / max(pitch, 4) % 1
+    roundness = np.sin(np.pi * np.minimum(phase / rng.uniform(0.5, 0.85), 1)).clip(0)
+    paint[..., COLOUR] *= (rng.uniform(0.1, 0.3) + 0.8 * roundness**0.7)[:, None]
+    paint[..., RELIEF] = 30 * roundness
+    return paint
 
 
 def covering(rng: Generator, assets: Assets, side: int = 512) -> Array:

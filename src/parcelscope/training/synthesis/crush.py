@@ -74,6 +74,18 @@ def batter(rng: Generator, body: Body, toward: Array, *, severe: bool) -> None:
         _deform(rng, body, sheet, shift, zone, severe=severe)
 
 
+def wreck(rng: Generator, body: Body, toward: Array, *, severe: bool) -> None:
+    """So far out of shape that it is hardly a box any more."""
+    warps = [Waves(rng, rng.uniform(0.5, 1.2)) for _ in range(3)]
+    folds = Folds(rng, body.size * [0, 0.5, 0], 0.6, int(rng.integers(15, 60)), rng.uniform(0.5, 1.4, 3))
+    strength = rng.uniform(0.04, 0.09) * body.size.min() ** 0.4
+    for sheet in body.sheets:
+        shift = np.stack([wave(sheet.rest) for wave in warps], -1)
+        shift -= body.outward(sheet.rest) * folds(sheet.rest)[..., None]
+        zone = ramp(np.linalg.norm(shift, axis=-1), 0.6, 1.8)
+        _deform(rng, body, sheet, shift * strength, zone, severe=severe)
+
+
 def _deform(rng: Generator, body: Body, sheet: Sheet, shift: Array, zone: Array, *, severe: bool) -> None:
     """Move a sheet, crack its liner on the ridges, darken the hollows, and wrinkle it along its flutes."""
     shift = shift.astype("f4")

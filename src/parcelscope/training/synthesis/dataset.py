@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import cv2
-import drjit
 import numpy as np
 from PIL import Image
 from threadpoolctl import threadpool_limits
@@ -44,7 +43,6 @@ def synthesise(out: Path, count: int, *, seed: int = 0, side: int = 384, assets:
 
 
 def _use_one_core() -> None:
-    drjit.set_thread_count(1)
     cv2.setNumThreads(1)
     threadpool_limits(1)
 
@@ -68,7 +66,8 @@ def _write(out: Path, seed: int, assets: Assets, side: int, index: int) -> None:
             _annotation(marks == code, int(code % SEVERE), "severe" if code > SEVERE else "minor")
             for code in np.unique(marks[marks > 0])
         ]
-        parcels.append([_annotation(surface, 0, severity(marks[surface])), *damage])
+        parcel = _annotation(surface, 0, severity(marks[surface])) | {"packaging": picture.packaging[number]}
+        parcels.append([parcel, *damage])
     # The part is what says that a render is done, so it appears last and whole.
     draft = _part(out, index).with_suffix(".tmp")
     image = {"id": index + 1, "file_name": name, "width": side, "height": side}

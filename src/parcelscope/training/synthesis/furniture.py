@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 
 from .artwork import lettering, stamp, vivid
 from .assets import Assets, cutting
-from .coverings import covering, drab
+from .coverings import covering, drab, rollers
 from .noise import Array, Waves, clouds, log_uniform
 from .sheet import COLOUR, RELIEF, Body, Sheet, grid, plain
 
@@ -84,6 +84,7 @@ def belt(rng: Generator, assets: Assets, load: Array, top: Array, drop: float) -
     half[along], half[1] = load[along] + rng.uniform(1.5, 6), 0.06
     colour = rng.choice(
         [
+            np.full(3, rng.uniform(0.08, 0.2)),
             np.full(3, rng.uniform(0.08, 0.4)),
             vivid(rng) * 0.7,
             drab(rng),
@@ -92,7 +93,9 @@ def belt(rng: Generator, assets: Assets, load: Array, top: Array, drop: float) -
     )
     rubber = plain((128, 128), colour, rng.random())
     rubber[..., COLOUR] *= 1 + clouds(rng, rubber.shape, *rng.permutation([3, 40]))[..., None] * rng.uniform(0, 0.1)
-    paint = rubber if rng.random() < 0.65 else covering(rng, assets, 256)
+    paint = rubber if rng.random() < 0.8 else covering(rng, assets, 256)
+    if rng.random() < 0.25:
+        paint = rollers(rng, 512, pitch=512 * rng.uniform(0.05, 0.15) / half[along]).swapaxes(0, 0 if along == 0 else 1)
     parts = [_block(half, top, paint), *_legs(half * 0.8, top, drop, plain((2, 2), drab(rng), 0.5))]
     for level in range(rng.integers(4)):
         steel = plain((2, 2), vivid(rng) if rng.random() < 0.4 else drab(rng), rng.random())

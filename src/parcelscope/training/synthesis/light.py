@@ -1,4 +1,4 @@
-"""The light around a scene, as a panorama in Mitsuba's layout."""
+"""The light around a scene, as a panorama with the zenith in its top row."""
 
 from dataclasses import dataclass
 
@@ -27,6 +27,13 @@ class Light:
     view: Array  # what the camera sees of the room
     sky: Array  # what lights the scene: a coarse view, with lamps
     diffuse: Array  # by normal, the shading of an unshadowed white surface
+    power: Array  # (16, 32), the light that arrives from each cell of the panorama
+
+    def sample(self, rng: Generator, count: int) -> Array:
+        """(count, 3) directions, spread as evenly as the light is."""
+        shares = np.cumsum(self.power.ravel()) / self.power.sum()
+        cells = np.searchsorted(shares, (np.arange(count) + rng.random(count)) / count).clip(max=len(shares) - 1)
+        return unit(_directions(16).reshape(-1, 3)[cells] + rng.normal(0, 0.04, (count, 3)))
 
 
 def light(rng: Generator, assets: Assets, eye: Array) -> Light:
@@ -48,4 +55,5 @@ def light(rng: Generator, assets: Assets, eye: Array) -> Light:
     solid_angle = np.sqrt(1 - normals[..., 1:2] ** 2) * (np.pi / 16) ** 2
     facing = np.maximum(normals @ normals.reshape(-1, 3).T, 0)
     diffuse = facing @ (coarse * solid_angle).reshape(-1, 3) / np.pi
-    return Light((view / balance).astype("f4"), sky.astype("f4"), diffuse.astype("f4"))
+    power = (coarse * solid_angle).mean(-1)
+    return Light((view / balance).astype("f4"), sky.astype("f4"), diffuse.astype("f4"), power)

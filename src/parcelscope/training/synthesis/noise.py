@@ -14,9 +14,14 @@ def log_uniform(rng: Generator, low: float, high: float) -> float:
     return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
 
+def dot(a: Array, b: Array) -> Array:
+    """The dot products of 3-vectors along the last axis."""
+    return np.asarray(a[..., 0] * b[..., 0] + a[..., 1] * b[..., 1] + a[..., 2] * b[..., 2])
+
+
 def unit(vectors: ArrayLike) -> Array:
     array = np.asarray(vectors, np.float32)
-    return np.asarray(array / np.sqrt(np.einsum("...i,...i", array, array) + 1e-12)[..., None])
+    return np.asarray(array / np.sqrt(dot(array, array) + 1e-12)[..., None])
 
 
 def fractions(pixels: Array) -> Array:

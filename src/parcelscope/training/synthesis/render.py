@@ -6,23 +6,24 @@ from numpy.random import Generator
 
 from parcelscope.training.labels import Example
 
+from .arrangements import SUBJECTS
 from .assets import Assets
 from .light import look_up
-from .noise import Array, unit
+from .noise import Array, dot, unit
 from .scene import Scene, scene
 from .sheet import COLOUR, GLOSS, RELIEF, Body, Sheet
-from .trace import LIGHT_STEP, Trace, trace
+from .trace import Trace, trace
 
 GAMMA = 2.2
 
 
 def render(seed: int, index: int, assets: Assets, side: int) -> Example:
-    """The picture with this index in the series of this seed. `side` is a multiple of LIGHT_STEP."""
+    """The picture with this index in the series of this seed. `side` is even."""
     rng = np.random.default_rng([seed, index])
-    world = scene(rng, assets, worn=index % 3 == 2)
+    world = scene(rng, assets, SUBJECTS[index % len(SUBJECTS)])
     numbered = [(0, body) for body in world.others] + list(enumerate(world.parcels, 1))
     sheets = [(number, body, sheet) for number, body in numbered for sheet in body.sheets]
-    seen = trace(world, [sheet for *_, sheet in sheets], side, index)
+    seen = trace(rng, world, [sheet for *_, sheet in sheets], side)
 
     paint = np.zeros((side, side, 5), np.float32)
     parcels, marks = np.zeros((2, side, side), np.uint8)
@@ -35,7 +36,9 @@ def render(seed: int, index: int, assets: Assets, side: int) -> Example:
         coat, codes = _coat(body, sheet, seen.uv[area], behind=bool(face % 2))
         paint[area][where], marks[area][where], parcels[area][where] = coat[where], codes[where], number
     normal = _embossed(world, seen, paint[..., RELIEF], faces)
-    return Example(_develop(rng, world, seen, paint, normal, faces, parcels > 0), parcels, marks)
+    pixels = _develop(rng, world, seen, paint, normal, faces, parcels > 0)
+    packaging = {number: body.packaging for number, body in numbered if body.packaging}
+    return Example(pixels, parcels, marks, packaging=packaging)
 
 
 def _coat(body: Body, sheet: Sheet, uv: Array, *, behind: bool) -> tuple[Array, Array]:
@@ -61,26 +64,13 @@ def _embossed(world: Scene, seen: Trace, relief: Array, faces: Array) -> Array:
     return unit(seen.normal - slope @ seen.axes)
 
 
-def _exposure_to_light(world: Scene, seen: Trace, faces: Array) -> Array:
-    """Traced light over unshadowed light, smoothed within each face so that shadows stop at edges."""
-    small, shade = seen.light.shape[::-1], np.ones(faces.shape, np.float32)
-    unshadowed = cv2.resize(look_up(world.light.diffuse, seen.normal).mean(-1), small, interpolation=cv2.INTER_AREA)
-    layers = np.dstack([seen.light, unshadowed])
-    for face in np.unique(faces[faces >= 0]):
-        where = faces == face
-        purity = cv2.resize(where.astype("f4"), small, interpolation=cv2.INTER_AREA) ** 4
-        smooth = cv2.GaussianBlur(layers * purity[..., None], (0, 0), 0.75 if face > 1 else 1.2) + 1e-9
-        shade[where] = cv2.resize(smooth[..., 0] / smooth[..., 1], None, fx=LIGHT_STEP, fy=LIGHT_STEP)[where]
-    return shade.clip(max=1.5)
-
-
 def _develop(
     rng: Generator, world: Scene, seen: Trace, paint: Array, normal: Array, faces: Array, subject: Array
 ) -> Array:
-    shade = _exposure_to_light(world, seen, faces)[..., None]
-    lift = rng.uniform(0, 0.07)  # stands in for the bounces that were not traced
+    shade = seen.light[..., None]
+    lift = rng.uniform(0, 0.04)  # warm light, scattered between sheets of board
     shading = look_up(world.light.diffuse, normal) * (shade + lift * np.array([1.2, 0.9, 0.6], np.float32))
-    facing = np.clip(-np.einsum("...i,...i", normal, seen.ray), 0, 1)[..., None]
+    facing = np.clip(-dot(normal, seen.ray), 0, 1)[..., None]
     mirrored = look_up(cv2.GaussianBlur(world.light.sky, (0, 0), rng.uniform(0.5, 2)), seen.ray + 2 * facing * normal)
     shine = mirrored * shade * paint[..., GLOSS, None] * (0.06 + 0.4 * (1 - facing) ** 4)
     radiance = np.clip(paint[..., COLOUR], 0.01, 1) ** GAMMA * shading + shine

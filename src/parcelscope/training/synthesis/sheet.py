@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
+from parcelscope.evidence import Packaging
 from parcelscope.training.labels import mark_code
 
 from .noise import Array, unit
@@ -52,6 +53,11 @@ class Sheet:
     def mark(self, where: Array, kind: str, *, severe: bool) -> None:
         self.marks[where] = mark_code(kind, severe=severe)
 
+    def normals(self) -> Array:
+        """(rows, columns, 3), out of the sheet's front."""
+        down, across = np.gradient(self.points, axis=(0, 1))
+        return unit(np.cross(down, across) * 1e4)
+
     def surface(self) -> tuple[Array, Array]:
         """Points and triangles, with the rim of each cut moved onto the cut's true outline."""
         points, kept = self.points, self.cut > 0
@@ -73,6 +79,7 @@ class Body:
     sheets: list[Sheet]
     size: Array
     lining: Array  # the colour of the sheets' backs
+    packaging: Packaging | None = None  # None for a prop
     inside: int = 0  # the mark code of whatever is seen of those backs
     clearance: float = 0.0
     gloom: float = 1.0  # how much of their light those backs keep
@@ -82,9 +89,15 @@ class Body:
         share = (rest - [0, self.size[1] / 2, 0]) / (self.size / 2)
         return unit(share * np.abs(share) ** 9)
 
-    def place(self, turn: float, position: ArrayLike, scale: float = 1.0, tilt: float = 0.0) -> None:
+    def place(self, turn: float, position: ArrayLike, scale: float = 1.0, pose: Array | None = None) -> None:
+        """Turn it about the vertical and move it. A `pose` is a rotation that first tips it onto another side."""
         for sheet in self.sheets:  # what it stands on does not give way
             sheet.points[..., 1] = np.maximum(sheet.points[..., 1], self.clearance)
-        lift = [0, abs(np.sin(tilt)) * self.size[2] / 2 * scale, 0]
+        if pose is not None:
+            posed = np.concatenate([sheet.points.reshape(-1, 3) for sheet in self.sheets]) @ pose
+            base = (posed.min(0) + posed.max(0)) / 2
+            base[1] = posed[:, 1].min() - 0.002
+            for sheet in self.sheets:
+                sheet.points = sheet.points @ pose - base
         for sheet in self.sheets:
-            sheet.points = (turned(turned(sheet.points, tilt, axis=0), turn) * scale + lift + position).astype("f4")
+            sheet.points = (turned(sheet.points, turn) * scale + position).astype("f4")

@@ -1,18 +1,20 @@
-"""What Mitsuba works out for a scene: the surface behind each pixel, and the light that reaches it."""
+"""Ray tracing with Embree: the surface behind each pixel, and the share of the light that reaches it."""
 
 from dataclasses import dataclass
-from typing import Any
 
-import mitsuba as mi
 import numpy as np
+from embreex.mesh_construction import TriangleMesh
+from embreex.rtcore_scene import EmbreeScene
+from numpy.random import Generator
 
-from .noise import Array, unit
+from .noise import Array, dot, unit
 from .scene import Scene
 from .sheet import Sheet
 
-GREY = 0.5
-LIGHT_STEP = 4
-"""Light is traced on grey surfaces at a quarter of the picture's size: shadows are smooth, and paths are dear."""
+LIGHT_STEP = 2
+"""Shadows are smooth, so they are traced from every second pixel of every second row."""
+SHADOW_RAYS = 12  # from each of those pixels
+TILE = 3  # the pixels of a TILE by TILE block use different directions, and their results are averaged
 
 
 @dataclass(frozen=True)
@@ -24,59 +26,87 @@ class Trace:
     ray: Array  # (side, side, 3), from the camera
     axes: Array  # (2, 3), the picture's right and down
     distance: Array  # (side, side)
-    light: Array  # (side / LIGHT_STEP, side / LIGHT_STEP), the shading of a white surface
+    light: Array  # (side, side), from 0 in full shadow to 1 in the open
 
 
-def trace(scene: Scene, sheets: list[Sheet], side: int, seed: int) -> Trace:
-    mi.set_variant("scalar_rgb")
-    mi.set_log_level(mi.LogLevel.Error)
-    world = mi.load_dict(
-        {"type": "scene", "mesh": _mesh(sheets), "sky": {"type": "envmap", "bitmap": mi.Bitmap(scene.light.sky)}}
-    )
-    pose = mi.ScalarTransform4f().look_at(scene.eye.tolist(), scene.target.tolist(), scene.up.tolist())
+def trace(rng: Generator, scene: Scene, sheets: list[Sheet], side: int) -> Trace:
+    """One ray through the centre of each pixel, so that the masks are exact."""
+    vertices, triangles, owners = _mesh(sheets)
+    world = EmbreeScene()
+    TriangleMesh(world, np.ascontiguousarray(vertices[:, :3]), triangles)
 
-    def render(integrator: dict[str, Any], pixels: int, sampler: dict[str, Any]) -> Array:
-        film = {"type": "hdrfilm", "width": pixels, "height": pixels, "rfilter": {"type": "box"}}
-        sensor = {"type": "perspective", "fov": scene.field_of_view, "to_world": pose, "film": film, "sampler": sampler}
-        return np.array(mi.render(world, sensor=mi.load_dict(sensor), integrator=mi.load_dict(integrator), seed=seed))
+    forward = unit(scene.target - scene.eye)
+    right = unit(np.cross(forward, scene.up))
+    down = np.cross(forward, right)
+    slopes = (((np.arange(side) + 0.5) * 2 / side - 1) * np.tan(np.radians(scene.field_of_view) / 2)).astype("f4")
+    ray = unit(forward + slopes[:, None] * right + slopes[:, None, None] * down)
+    eye = scene.eye.astype("f4")
+    hits = world.run(np.tile(eye, (side * side, 1)), ray.reshape(-1, 3), output=1)
+    triangle, u, v, distance = (hits[name].reshape(side, side) for name in ("primID", "u", "v", "tfar"))
 
-    # One ray through the centre of each pixel, so that the masks are exact.
-    centres = {"type": "stratified", "sample_count": 1, "jitter": False}
-    surface = render({"type": "aov", "aovs": "uv:uv,n:sh_normal,g:geo_normal,d:depth"}, side, centres)
-    lit = render({"type": "path", "max_depth": 3}, side // LIGHT_STEP, {"type": "ldsampler", "sample_count": 16})
+    first, second, third = (vertices[:, 3:].take(corner.take(triangle), axis=0) for corner in triangles.T)
+    surface = first + u[..., None] * (second - first) + v[..., None] * (third - first)  # normal and uv
+    flat_normal = unit(hits["Ng"].reshape(side, side, 3) * 1e4)
+    behind = dot(flat_normal, ray) > 0
+    facing = np.where(behind, -1, 1).astype("f4")[..., None]
+    normal = unit(surface[..., :3] + 0.6 * flat_normal) * facing  # smooth normals alone make creases look melted
+    sheet = np.where(triangle < 0, -1, owners.take(triangle))
+    distance = np.where(triangle < 0, 0, distance)
 
-    left, up, forward = np.array(pose.matrix, np.float32)[:3, :3].T
-    slope = ((np.arange(side, dtype="f4") + 0.5) * 2 / side - 1) * np.float32(
-        np.tan(np.radians(scene.field_of_view) / 2)
-    )
-    ray = forward - slope[:, None] * left - slope[:, None, None] * up
-    ray /= np.linalg.norm(ray, axis=-1, keepdims=True)
-    behind = np.einsum("...i,...i", surface[..., 5:8], ray) > 0
-    sheet = np.where(surface[..., 8] > 0, (surface[..., 0] + 0.5) // 2, -1).astype(np.int32)
-    uv = np.stack([surface[..., 0] - 2 * sheet, surface[..., 1]], -1).astype("f4")
-    # Smooth normals alone make creases look melted, and are undefined where a triangle has no area.
-    normal = unit(np.nan_to_num(surface[..., 2:5]) + 0.6 * surface[..., 5:8])
-    normal[behind] *= -1
-    return Trace(sheet, uv, normal, behind, ray, -np.stack([left, up]), surface[..., 8], lit.mean(-1) / GREY)
+    few = np.s_[::LIGHT_STEP, ::LIGHT_STEP]
+    origins = eye + ray[few] * distance[few][..., None] + 0.002 * (flat_normal[few] * facing[few])
+    directions = scene.light.sample(rng, TILE * TILE * SHADOW_RAYS).reshape(SHADOW_RAYS, TILE, TILE, 3)
+    received, possible = _shadows(world, origins, normal[few], directions, bounce=rng.uniform(0.1, 0.4))
+    light = _averaged_within_faces(received, possible, 2 * sheet + behind)
+    return Trace(sheet, surface[..., 3:], normal, behind, ray, np.stack([right, down]), distance, light)
 
 
-def _mesh(sheets: list[Sheet]) -> Any:
-    """All sheets as one mesh. A point's sheet is read back from its u, which starts at twice the sheet's index."""
-    points, triangles, uvs, count = [], [], [], 0
+def _mesh(sheets: list[Sheet]) -> tuple[Array, Array, Array]:
+    """All sheets as one mesh: (vertices, 8) of position, normal and uv; the triangles; and each triangle's sheet."""
+    vertices, triangles, owners, count = [], [], [], 0
     for index, sheet in enumerate(sheets):
-        vertices, faces = sheet.surface()
+        points, faces = sheet.surface()
         v, u = np.mgrid[0 : 1 : sheet.rest.shape[0] * 1j, 0 : 1 : sheet.rest.shape[1] * 1j]
-        points.append(vertices)
+        vertices.append(np.column_stack([points, sheet.normals().reshape(-1, 3), u.ravel(), v.ravel()]))
         triangles.append(faces + count)
-        uvs.append(np.stack([u + 2 * index, v], -1).reshape(-1, 2))
-        count += len(vertices)
-    material = mi.Properties()
-    material["bsdf"] = mi.load_dict({"type": "twosided", "front": {"type": "diffuse", "reflectance": GREY}})
-    corners = np.concatenate(triangles)
-    mesh = mi.Mesh("sheets", count, len(corners), material, has_vertex_normals=True, has_vertex_texcoords=True)
-    buffers = mi.traverse(mesh)
-    buffers["vertex_positions"] = np.concatenate(points).astype("f4").ravel()
-    buffers["faces"] = corners.astype("u4").ravel()
-    buffers["vertex_texcoords"] = np.concatenate(uvs).astype("f4").ravel()
-    buffers.update()
-    return mesh
+        owners.append(np.full(len(faces), index))
+        count += len(points)
+    return np.concatenate(vertices, dtype="f4"), np.concatenate(triangles, dtype="i4"), np.concatenate(owners)
+
+
+def _shadows(
+    world: EmbreeScene, origins: Array, normals: Array, directions: Array, bounce: float
+) -> tuple[Array, Array]:
+    """The light that each point receives, and the light that it would receive in the open.
+
+    Bounces are not traced. A surface that blocks a ray gives some light back instead, and less the nearer it is.
+    """
+    rows, columns = np.indices(origins.shape[:2]) % TILE
+    received, possible = np.zeros((2, *origins.shape[:2]), np.float32)
+    for pattern in directions:
+        direction = pattern[rows, columns]
+        cosine = np.maximum(dot(normals, direction), 0)
+        cast = np.flatnonzero(cosine)
+        free = np.zeros_like(cosine)
+        starts, headings = (vectors.reshape(-1, 3).take(cast, axis=0) for vectors in (origins, direction))
+        free.flat[cast] = world.run(starts, headings, query="DISTANCE")
+        given_back = np.where(direction[..., 1] < 0, 1, bounce) * free / (free + 0.12)  # light from below is the floor's
+        received += cosine * np.where(free > 1e6, 1, given_back)
+        possible += cosine
+    return received, possible
+
+
+def _averaged_within_faces(received: Array, possible: Array, faces: Array) -> Array:
+    """Each pixel's share of the light, from the traced pixels near it on its own face. So shadows stop at edges."""
+
+    def enlarged(values: Array) -> Array:
+        return np.pad(values, TILE // 2, mode="reflect").repeat(LIGHT_STEP, 0).repeat(LIGHT_STEP, 1)
+
+    received, possible, traced_faces = map(enlarged, (received, possible, faces[::LIGHT_STEP, ::LIGHT_STEP]))
+    side, (total, whole) = len(faces), np.full((2, *faces.shape), 1e-9, np.float32)
+    for row, column in np.ndindex(TILE, TILE):
+        near = np.s_[row * LIGHT_STEP : row * LIGHT_STEP + side, column * LIGHT_STEP : column * LIGHT_STEP + side]
+        weight = (traced_faces[near] == faces) + np.float32(0.001)
+        total += weight * received[near]
+        whole += weight * possible[near]
+    return np.where(faces < 0, 1, total / whole)

@@ -21,6 +21,8 @@ def wear(rng: Generator, body: Body, amount: float) -> None:
         sag = np.stack([wave(sheet.rest) for wave in sags], -1) * 0.8
         sheet.points += (depth * (sag - body.outward(sheet.rest) * folds(sheet.rest)[..., None])).astype("f4")
         shape = sheet.paint.shape
+        if min(shape[:2]) < 30:  # an edge or an inner flap
+            continue
         creases = np.zeros(shape[:2], np.float32)
         for _ in range(rng.poisson(5 * amount)):
             heading = rng.choice([0, np.pi / 2, np.pi / 2, rng.uniform(0, np.pi)]) + rng.normal(
@@ -33,5 +35,7 @@ def wear(rng: Generator, body: Body, amount: float) -> None:
         sheet.paint[..., RELIEF] += ribs * patches * wrinkles(rng, shape, *bumps) - 14 * cv2.GaussianBlur(
             creases, (0, 0), 2
         )
+        scuffs = ramp(clouds(rng, shape, *rng.uniform(15, 60, 2)) * patches, 2.4 - 0.6 * amount, 2.9)
+        blend(sheet.paint, scuffs * rng.random(), np.minimum(body.lining * rng.choice([0.5, 1.3]), 1))
         blend(sheet.paint, 0.4 * creases, np.minimum(body.lining * rng.choice([0.6, 1.25]), 1))
         sheet.paint[..., COLOUR] *= 1 - (grime * patches * ramp(clouds(rng, shape, 25), -1, 2))[..., None]
