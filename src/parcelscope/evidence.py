@@ -29,7 +29,8 @@ class Sighting:
     """One parcel in one photo.
 
     `score` is the detector's confidence that it is a parcel; `damage_score`, between 0 and 1, ranks its visible
-    damage. Each of `doubts` is a sentence for the operator on why this parcel cannot be assessed.
+    damage. Each of `doubts` is a sentence for the operator on why this parcel cannot be assessed. `packaging`
+    is None if the model cannot tell.
     """
 
     box: Box
@@ -38,6 +39,7 @@ class Sighting:
     damage_score: float
     damage: tuple[DamageRegion, ...] = ()
     doubts: tuple[str, ...] = ()
+    packaging: Packaging | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -47,8 +47,8 @@ class Inspector:
         """Inspect the views of one scan. A photo that cannot be read is recorded as refused, and rules out release."""
         if not photos:
             raise ValueError("an inspection needs at least one photo")
-        fitted = self.calibration is not None and self.calibration.model_version == self.model.version
-        assessor = Assessor(self.policy, self.calibration if fitted else None, supplied)
+        fitted = self.calibration and self.calibration.for_model(self.model.version)
+        assessor = Assessor(self.policy, fitted, supplied)
         views = tuple(self._look(photo, assessor) for photo in photos)
         assessment = assessor.assess_scan(views)
         findings = Findings(

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, GetPydanticSchema, model_validator
 from pydantic_core import core_schema
 
-from parcelscope.evidence import DamageKind
+from parcelscope.evidence import DamageKind, Packaging
 from parcelscope.geometry import Box, Mask, Transform
 from parcelscope.geometry.frames import checked
 
@@ -78,6 +78,7 @@ class ParcelRecord(Frozen):
     box: BoxField
     score: float
     mask: MaskField
+    packaging: Packaging | None = None
     damage_score: float
     damage: tuple[DamageRecord, ...] = ()
     doubts: tuple[str, ...] = ()

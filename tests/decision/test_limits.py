@@ -24,6 +24,7 @@ POLICY = Policy(
         (0.02, Circumstances({"service": "tre\u0300s\xa0cher"}, 0, False, 0.9), "review", 1, False),
         (0.02, Circumstances({"service": "standard"}, 0, False, 0.9), "release", 0.25, False),
         (0.02, Circumstances({}, 0, True, 0.9), "review", 1, False),
+        (0.02, Circumstances({}, 0, False, 0.9, released_before=True), "review", 1, False),
         (0.1, Circumstances({}, 2, False, 0.0), "review", 1, False),
         (0.1, Circumstances({}, 3, False, 0.0), "hold", 1, False),
     ],

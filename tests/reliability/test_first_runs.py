@@ -18,6 +18,7 @@ from dock import wait_for
 from thorough import only_thorough
 
 from parcelscope.cli.common.samples import SAMPLES
+from parcelscope.digests import file_digest
 from parcelscope.perception import files
 from parcelscope.pipeline import Inspector
 
@@ -161,7 +162,7 @@ def test_damaged_caches_are_mended_and_a_wrong_download_is_never_used(machine, e
     network = machine.cache / made.parent.name / made.name
     network.write_bytes(made.read_bytes()[:-999] + bytes(999))
     ends_right(machine.start())
-    assert (files.sha256(network), files.sha256(machine.weights())) == (network.stem, files.BACKBONE_SHA256)
+    assert (file_digest(network), file_digest(machine.weights())) == (network.stem, files.BACKBONE_SHA256)
 
 
 def test_a_bundle_needs_no_network_and_a_made_cache_may_be_read_only(machine, ends_right, tmp_path):

@@ -33,6 +33,7 @@ class Assessor:
 
     def assess_photo(self, photo: Photo, seen: Perception) -> PhotoRecord:
         backgrounds = background_reasons(seen.parcels, photo.box, self.policy.background, self._looks_damaged)
+        doubts = (*photo.doubts, *seen.doubts)
         return PhotoRecord(
             name=photo.name,
             sha256=photo.sha256,
@@ -40,9 +41,9 @@ class Assessor:
             height=photo.height,
             orientation=photo.orientation,
             transforms=seen.transforms,
-            doubts=seen.doubts,
+            doubts=doubts,
             parcels=tuple(
-                self._assess_parcel(parcel, background, usable=not seen.doubts)
+                self._assess_parcel(parcel, background, usable=not doubts)
                 for parcel, background in zip(seen.parcels, backgrounds, strict=True)
             ),
         )
@@ -66,6 +67,7 @@ class Assessor:
             box=parcel.box,
             score=parcel.score,
             mask=parcel.mask,
+            packaging=parcel.packaging,
             damage_score=parcel.damage_score,
             damage=tuple(DamageRecord.model_validate(region, from_attributes=True) for region in parcel.damage),
             doubts=parcel.doubts,

@@ -5,7 +5,7 @@ from typing import Self
 
 from parcelscope.decision.calibration import Calibration
 from parcelscope.decision.policy import Policy
-from parcelscope.decision.settings import digest
+from parcelscope.digests import short_digest
 from parcelscope.record import Findings, Frozen
 
 LEAST_SAMPLE_RATE = 0.01
@@ -21,11 +21,11 @@ class Versions(Frozen):
 
     @classmethod
     def of(cls, model: str, calibration: Calibration | None, policy: Policy) -> Self:
-        fitted = calibration if calibration and calibration.model_version == model else None
+        fitted = calibration and calibration.for_model(model)
         return cls(
             model=model,
             calibration=fitted.version if fitted else None,
-            calibration_content=digest(fitted.model_dump_json()) if fitted else None,
+            calibration_content=short_digest(fitted.model_dump_json()) if fitted else None,
             policy=policy.version,
         )
 

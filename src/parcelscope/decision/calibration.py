@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pydantic import Field
 
-from parcelscope.decision.settings import digest, read_settings
+from parcelscope.decision.settings import read_settings
+from parcelscope.digests import short_digest
 from parcelscope.record import Frozen, SchemaVersion
 
 FILE_NAME = "calibration.json"
@@ -63,7 +64,7 @@ class Calibration(Frozen):
             base_rate=base_rate,
             model_version=model_version,
             measured_on=measured_on,
-            version=digest(repr((slope, intercept, base_rate, model_version))),
+            version=short_digest(repr((slope, intercept, base_rate, model_version))),
         )
 
     @classmethod
@@ -74,6 +75,10 @@ class Calibration(Frozen):
 
     def save(self, folder: Path) -> None:
         (folder / FILE_NAME).write_text(self.model_dump_json(indent=2) + "\n", encoding="utf-8")
+
+    def for_model(self, version: str) -> Calibration | None:
+        """This calibration if it was fitted for that version of a model, or else None."""
+        return self if self.model_version == version else None
 
     def probability(self, score: float, base_rate: float) -> float:
         """The probability of severe damage at a site where `base_rate` of parcels have it."""
@@ -86,24 +91,18 @@ class Calibration(Frozen):
 def _fit_logistic(
     x: NDArray[np.float64], targets: NDArray[np.float64], weights: NDArray[np.float64]
 ) -> tuple[float, float]:
-    """Slope and intercept, by Newton's method with step halving."""
+    """The slope and intercept with the least weighted cross-entropy."""
+    from scipy.optimize import minimize  # slow to import, and an inspection never needs it
+
     design = np.column_stack([x, np.ones_like(x)])  # (n, 2)
 
-    def cross_entropy(line: NDArray[np.float64]) -> float:
+    def cross_entropy(line: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
         logits = design @ line
-        return float(weights @ (np.logaddexp(0, logits) - targets * logits))
+        gradient = design.T @ (weights * (_sigmoid(logits) - targets))
+        return float(weights @ (np.logaddexp(0, logits) - targets * logits)), gradient
 
-    line = np.zeros(2)
-    for _ in range(100):
-        p = _sigmoid(design @ line)
-        hessian = design.T @ (design * (weights * p * (1 - p))[:, None])
-        step = np.linalg.lstsq(hessian, design.T @ (weights * (p - targets)))[0]
-        while cross_entropy(line - step) > cross_entropy(line):
-            step /= 2
-        line = line - step
-        if np.abs(step).max() < 1e-10:
-            break
-    return float(line[0]), float(line[1])
+    slope, intercept = minimize(cross_entropy, np.zeros(2), jac=True, method="BFGS", tol=1e-12).x
+    return float(slope), float(intercept)
 
 
 def _logit(values: ArrayLike) -> NDArray[np.float64]:

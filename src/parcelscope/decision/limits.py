@@ -16,6 +16,7 @@ class Circumstances:
     """What a station knows beside the photos. `draw` is uniform in [0, 1), and picks the random sample.
 
     `automated` says that the advice is routine, and that its action is one that automation may take.
+    `released_before` says that this view came after its parcel was released.
     """
 
     attributes: Mapping[str, str]
@@ -23,6 +24,7 @@ class Circumstances:
     unreleased_scan: bool
     draw: float
     automated: bool = False
+    released_before: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +41,8 @@ def apply_limits(advice: Recommendation, policy: Policy, known: Circumstances) -
     required = _required_by_attributes(policy, known.attributes)
     if known.unreleased_scan:
         required.append("An earlier scan of this tracking number was not released, and a new scan does not lift it.")
+    if known.released_before:
+        required.append("This parcel was released before this view came, so a person must look at it again.")
     free_to_go = (advice.action == "release" or known.automated) and not required
     chance = policy.required_inspection.sample_rate if free_to_go else 1.0
     if sampled := free_to_go and known.draw < chance:

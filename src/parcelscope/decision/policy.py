@@ -13,7 +13,8 @@ from typing import Annotated, Any, Self
 from pydantic import Field, model_validator
 
 from parcelscope.decision.loss import expected_losses
-from parcelscope.decision.settings import MAX_POLICY_BYTES, digest, parse_settings, read_text
+from parcelscope.decision.settings import MAX_POLICY_BYTES, parse_settings, read_text
+from parcelscope.digests import short_digest
 from parcelscope.evidence import DamageKind
 from parcelscope.record import ACTIONS, Action, Frozen, SchemaVersion
 
@@ -114,7 +115,7 @@ class Policy(Frozen):
 
     @property
     def version(self) -> str:
-        return digest(self.model_dump_json())
+        return short_digest(self.model_dump_json())
 
     def expected_losses(self, p_severe: float) -> dict[Action, float]:
         losses = {action: getattr(self.losses, action) for action in ACTIONS}

@@ -1,7 +1,6 @@
 """Reading a settings file, with errors that name the file, the key and the cause."""
 
 import difflib
-import hashlib
 import reprlib
 from collections.abc import Callable
 from json import JSONDecodeError
@@ -51,11 +50,6 @@ def parse_settings(text: str, source: str, kind: type[Settings], parse: Callable
         raise SettingsError(f"{source}: is not valid {syntax}: {error}") from error
     except ValueError as error:
         raise SettingsError(f"{source}: {error}") from error
-
-
-def digest(text: str) -> str:
-    """A short version number that follows from content, so that nobody has to remember to raise it."""
-    return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
 def _explain(kind: type[BaseModel], fault: ErrorDetails) -> str:

@@ -11,7 +11,8 @@ from onnxruntime.quantization import QuantType, quantize_dynamic
 from onnxruntime.quantization.onnx_model import ONNXModel
 from safetensors.numpy import load_file
 
-from parcelscope.perception.files import GRAPH, HEADS, sha256
+from parcelscope.digests import file_digest
+from parcelscope.perception.files import GRAPH, HEADS
 
 BACKBONE_WIDTH = 384
 
@@ -37,7 +38,7 @@ def assemble(source: Path, backbone: Path, folder: Path, *, quantised: bool) -> 
         onnxruntime.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
         if quantised:
             _quantise(draft)
-        draft.replace(folder / f"{sha256(draft)}.onnx")
+        draft.replace(folder / f"{file_digest(draft)}.onnx")
 
 
 def _quantise(path: Path) -> None:

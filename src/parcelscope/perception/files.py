@@ -1,6 +1,5 @@
 """A model folder, and the runnable network that is made from it once and cached."""
 
-import hashlib
 import os
 import shutil
 import subprocess
@@ -12,6 +11,7 @@ from typing import Self
 from platformdirs import user_cache_path
 from pydantic import ValidationError
 
+from parcelscope.digests import file_digest, short_digest
 from parcelscope.disk import require_empty
 from parcelscope.perception.thresholds import Thresholds
 
@@ -29,15 +29,6 @@ class ModelError(RuntimeError):
     """A model that cannot be loaded. The message says what to do."""
 
 
-def sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:12]
-
-
 @dataclass(frozen=True)
 class ModelFolder:
     """Only data is read from it: loading a model runs no code of the folder's."""
@@ -50,7 +41,7 @@ class ModelFolder:
     def read(cls, path: Path) -> Self:
         try:
             thresholds = Thresholds.model_validate_json((path / THRESHOLDS).read_text(encoding="utf-8-sig"))
-            network = _digest(sha256(path / GRAPH) + sha256(path / HEADS))
+            network = short_digest(file_digest(path / GRAPH) + file_digest(path / HEADS))
         except OSError as error:
             raise ModelError(f"{path} is not a model folder: {error.filename}: {error.strerror}") from error
         except UnicodeError as error:
@@ -68,7 +59,7 @@ class ModelFolder:
     @property
     def version(self) -> str:
         """A digest of what the folder holds. A threshold that a later release adds leaves it, and its calibration."""
-        return _digest(self.network + self.thresholds.model_dump_json(exclude_unset=True))
+        return short_digest(self.network + self.thresholds.model_dump_json(exclude_unset=True))
 
     def copy(self, out: Path, *, with_backbone: bool = False) -> None:
         """Copy the folder's files to `out`, which must be new or empty. It is no model until it has them all."""
@@ -121,7 +112,7 @@ class ModelFolder:
 def _has_hash(path: Path, expected: str) -> bool:
     """A file that cannot be read is as damaged as one that reads wrong."""
     try:
-        return sha256(path) == expected
+        return file_digest(path) == expected
     except OSError:
         return False
 

@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 
 from parcelscope.cli import app
 from parcelscope.cli.common.samples import SAMPLES
+from parcelscope.digests import file_digest
 from parcelscope.perception import files
 from parcelscope.pipeline import Inspector
 from parcelscope.training.adaptation import course, plan
@@ -76,7 +77,7 @@ def test_the_record_names_the_parent_and_every_photo(adapted):
     record = json.loads((folder / "model" / "training.json").read_text())
     assert (record["parent"], record["worse_than_parent"]) == (files.ModelFolder.read(files.SHIPPED).version, False)
     assert (len(record["photos"]), len(record["groups"]), len(record["held_out"])) == (4, 4, 1)
-    assert {*record["photos"], *record["held_out"]} == set(map(files.sha256, (folder / "site").glob("*.png")))
+    assert {*record["photos"], *record["held_out"]} == set(map(file_digest, (folder / "site").glob("*.png")))
     assert all(text in result.stdout for text in ("parcel mask AP@.5", "held-out photos", "unseen renders"))
 
 
@@ -103,7 +104,7 @@ def test_condition_folders_teach_the_examiner_and_a_worse_child_says_so(adapted,
     assert changed(parent, tmp_path / "model") == {"examiner", "typical"}
     old, new = (json.loads((folder / "training.json").read_text()) for folder in (parent, tmp_path / "model"))
     assert new["worse_than_parent"] is True
-    assert set(new["photos"]) == {*old["photos"], *map(files.sha256, tmp_path.glob("site/train/*/*"))}
+    assert set(new["photos"]) == {*old["photos"], *map(file_digest, tmp_path.glob("site/train/*/*"))}
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,8 @@ import json
 import pytest
 from sites import cases, labelled, load_stand_in, model_folder, run
 
-from parcelscope.perception.files import SHIPPED, sha256
+from parcelscope.digests import file_digest
+from parcelscope.perception.files import SHIPPED
 from parcelscope.pipeline import Inspector
 
 
@@ -15,7 +16,7 @@ def _stand_in(monkeypatch, tmp_path):
 
 def test_neither_step_uses_what_an_earlier_one_saw(tmp_path):
     early = labelled(tmp_path / "early", cases(caught=5, intact=4))
-    model = model_folder(tmp_path / "model", calibrated=False, photos=[sha256(early / "0.png")])
+    model = model_folder(tmp_path / "model", calibrated=False, photos=[file_digest(early / "0.png")])
     refused = run("calibrate", early, "--model", model)
     assert (refused.exit_code, (model / "calibration.json").exists()) == (1, False)
     assert "26 more severe and 26 more others" in refused.stderr

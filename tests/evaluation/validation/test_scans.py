@@ -3,9 +3,9 @@ from fakes import encoded
 from PIL import Image
 from sites import INSPECTOR, UNTRAINED, cases, labelled, select
 
+from parcelscope.digests import file_digest
 from parcelscope.evaluation.validation import scans
 from parcelscope.evaluation.validation.calibrating import TooFewCasesError, calibrate
-from parcelscope.perception.files import sha256
 
 BOX = {"image_id": 0, "bbox": [20, 10, 100, 80]}
 
@@ -42,7 +42,7 @@ def test_what_was_seen_takes_its_group_and_its_copies_with_it(tmp_path):
     rows = cases(intact=2, group="a") + cases(intact=1, group="b") + cases(intact=2)
     folder = labelled(tmp_path / "a", rows)
     (folder / "3.png").write_bytes(encoded(Image.open(folder / "0.png"), "JPEG"))
-    training = UNTRAINED.model_copy(update={"photos": (sha256(folder / "0.png"),)})
+    training = UNTRAINED.model_copy(update={"photos": (file_digest(folder / "0.png"),)})
     found = select(folder, training=training, calibration=UNTRAINED.model_copy(update={"groups": ("b",)}))
     assert found.leaked == {"training": 3, "calibration": 1}
     assert [scan.paths for scan in found.scans] == [[folder / "4.png"]]

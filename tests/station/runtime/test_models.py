@@ -5,8 +5,8 @@ import pytest
 from dock import INTACT, wait_for
 from sites import cases, labelled, load_stand_in, model_folder, run, validate
 
+from parcelscope.digests import file_digest
 from parcelscope.perception import ModelError
-from parcelscope.perception.files import sha256
 from parcelscope.pipeline import Inspector
 from parcelscope.station.runtime.models import add_model
 from parcelscope.station.server.background_tasks import background_tasks
@@ -83,7 +83,7 @@ def test_only_data_is_kept_and_a_running_station_follows_the_command_line(dock, 
     assert in_use(dock) in next(line for line in run("model", "list", *data).stdout.splitlines() if "active" in line)
 
     assert run("backup", tmp_path / "copy", *data).exit_code == 0
-    dock.station.photos.put(sha256(folder / "heads.safetensors"), b"other")
+    dock.station.photos.put(file_digest(folder / "heads.safetensors"), b"other")
     assert verify(dock.station).faults == [f"The heads.safetensors of model {id} was changed."]
     assert "is damaged" in run("model", "activate", id, *data).stderr
     assert run("model", "activate", id, "--data", tmp_path / "copy").exit_code == 0
@@ -91,7 +91,7 @@ def test_only_data_is_kept_and_a_running_station_follows_the_command_line(dock, 
 
 def test_the_station_checks_for_leaks_itself(dock, tmp_path):
     site = labelled(tmp_path / "site", cases(caught=1, intact=1))
-    folder = model_folder(tmp_path / "a", photos=[sha256(site / "0.png")])
+    folder = model_folder(tmp_path / "a", photos=[file_digest(site / "0.png")])
     activate(dock, add_model(dock.station, "test", folder))
     (tmp_path / "v.json").write_text(validate(site, load_stand_in(folder)).model_dump_json())
     result = run("automation", "submit", tmp_path / "v.json", "--data", dock.location.folder)

@@ -90,7 +90,7 @@ def with_detector(inspector: Inspector, detector: str | None, classes: list[str]
         if detector is None:
             raise ValueError("--detector-class needs --detector")
         model = LocatedBy(cast(Examiner, inspector.model), _load(detector, Options(LOCATING_SCORE)), classes or ())
-    if not inspector.calibration or inspector.calibration.model_version != model.version:
+    if not (inspector.calibration and inspector.calibration.for_model(model.version)):
         say("No calibration was made with this detector, so damage scores give no probability.")
     return replace(inspector, model=model)
 

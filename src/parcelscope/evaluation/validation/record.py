@@ -6,7 +6,7 @@ from typing import Self
 from pydantic import AwareDatetime, Field, model_validator
 
 from parcelscope.decision.automation import Versions
-from parcelscope.decision.settings import digest
+from parcelscope.digests import short_digest
 from parcelscope.evaluation.reliability import Bin
 from parcelscope.evaluation.validation.bounds import cases_needed, upper_bound
 from parcelscope.evaluation.validation.queueing import Staffing
@@ -101,4 +101,4 @@ class Validation(Frozen):
     @property
     def id(self) -> str:
         """It follows from the content, however the file was laid out."""
-        return digest(json.dumps(self.model_dump(mode="json"), sort_keys=True))
+        return short_digest(json.dumps(self.model_dump(mode="json"), sort_keys=True))

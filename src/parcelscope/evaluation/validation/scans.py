@@ -9,8 +9,8 @@ from typing import Protocol, Self
 from parcelscope.datasets import Dataset, DatasetError, ImageInfo, Sample, group_numbers
 from parcelscope.datasets.files import blaming
 from parcelscope.datasets.splitting.duplicates import LIKENESS, near_duplicates
+from parcelscope.digests import file_digest
 from parcelscope.evaluation.validation.truth import CONDITIONS, Truth
-from parcelscope.perception.files import sha256
 
 UNCONFIRMED = "no person confirmed their condition"
 UNSAMPLED = "taken while the policy's sample rate was 0"
@@ -122,7 +122,7 @@ def _hash(image: ImageInfo) -> str:
     if image.path is None:
         raise DatasetError(image.name, "is labelled, but the photo was not found")
     with blaming(image.path):
-        return sha256(image.path)
+        return file_digest(image.path)
 
 
 def _share(image: ImageInfo, name: str, default: float) -> float:

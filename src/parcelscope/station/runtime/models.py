@@ -6,7 +6,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from parcelscope.decision import Calibration, SettingsError, calibration
-from parcelscope.decision.settings import digest
+from parcelscope.digests import short_digest
 from parcelscope.evaluation.validation import lineage
 from parcelscope.perception import ModelError, files
 from parcelscope.record import Frozen
@@ -43,7 +43,7 @@ def add_model(station: Station, actor: str, folder: Path) -> Stored:
     contents = {name: (folder / name).read_bytes() for name in DATA_FILES if (folder / name).exists()}
     hashes = {name: trail.sha256(data) for name, data in contents.items()}
     model = Stored(
-        id=digest(repr(hashes)),
+        id=short_digest(repr(hashes)),
         name=folder.resolve().name.encode(errors="replace").decode(),
         model=version,
         calibration=fitted.version if fitted else None,
@@ -99,6 +99,6 @@ def seen_photos(db: sa.Connection, id: str) -> set[str]:
 def _describe(folder: Path) -> tuple[str, Calibration | None, lineage.Lineage]:
     try:
         version, fitted = files.ModelFolder.read(folder).version, Calibration.load(folder)
-        return version, fitted if fitted and fitted.model_version == version else None, lineage.Lineage.load(folder)
+        return version, fitted and fitted.for_model(version), lineage.Lineage.load(folder)
     except (ModelError, SettingsError) as error:
         raise StationError(str(error)) from error

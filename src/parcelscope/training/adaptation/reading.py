@@ -8,8 +8,8 @@ from parcelscope.datasets import Dataset, DatasetError, ImageInfo, Instance
 from parcelscope.datasets.dataset import LABEL_MAPS
 from parcelscope.datasets.files import blaming
 from parcelscope.datasets.vocabulary import by_model, condition_in, confirmed, our_name
+from parcelscope.digests import file_digest
 from parcelscope.evidence import DAMAGE_KINDS
-from parcelscope.perception.files import sha256
 
 from .labelled import DAMAGED, EMPTY, PARCEL, Labelled, Shape
 
@@ -43,7 +43,7 @@ class Reading:
         shapes = tuple(shape for instance in instances if (shape := self._shape(instance, image)))
         condition = None if by_model(image.attributes) else self._condition(image.attributes, (*STATED, EMPTY))
         with blaming(image.path):
-            photo = Labelled(image, image.path, sha256(image.path), shapes, condition)
+            photo = Labelled(image, image.path, file_digest(image.path), shapes, condition)
         if condition in ("intact", EMPTY) and photo.damaged:
             raise DatasetError(image.path, f"is labelled {condition}, yet also as damaged")
         if condition == EMPTY and any(parcel.confirmed for parcel in photo.parcels):

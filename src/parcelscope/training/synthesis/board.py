@@ -37,9 +37,7 @@ class Board:
         mottle = clouds(rng, shape, 5) * 0.03 * self.wear + clouds(rng, shape, 70 * self.detail) * 0.012
         paint[..., COLOUR] *= self._grain(shape) if self.photographed else 1 + mottle[..., None]
         decorate(rng, paint, self.assets, self.ink, self.busy * (0.6 if self.photographed else 1))
-        ribs = (
-            np.sin(np.linspace(0, 2 * np.pi * self.flutes * width, shape[1])) * 0.3 * rng.random() ** 2 * self.detail
-        )
+        ribs = np.sin(np.linspace(0, 2 * np.pi * self.flutes * width, shape[1])) * 0.3 * rng.random() ** 2 * self.detail
         paint[..., RELIEF] = ribs + clouds(rng, shape, 6) * self.wear
         self._round_edges(paint)
         return Sheet(grid(corner, across, down, 64 * self.detail), paint)

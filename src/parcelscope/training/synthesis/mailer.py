@@ -50,7 +50,7 @@ def _colour(rng: Generator, material: str) -> Array:
         "paper": [kraft(rng), kraft(rng), kraft(rng), white],
         "padded": [kraft(rng), np.array([0.9, 0.7, rng.uniform(0.15, 0.4)]), white, white],
     }[material]
-    return choices[rng.integers(len(choices))]
+    return np.asarray(choices[rng.integers(len(choices))])
 
 
 def _relief(rng: Generator, shape: tuple[int, int], material: str) -> Array:
@@ -88,7 +88,7 @@ def _print(rng: Generator, paint: Array, assets: Assets, inks: tuple[Array, Arra
         for _ in range(rng.integers(1, 4)):
             motif = (logo, logo, symbol, lettering)[rng.integers(4)](rng)
             colour = inks[rng.integers(2)] if rng.random() < 0.6 else np.full(3, 0.08)
-            stamp(paint, motif, colour, rng.uniform(0.03, 0.97, 2), rng.uniform(0.25, 0.7), 90 * rng.integers(4))
+            stamp(paint, motif, colour, rng.uniform(0.03, 0.97, 2), rng.uniform(0.25, 0.7), 90 * int(rng.integers(4)))
     if rng.random() < 0.3:
         band = paint[:, rng.integers(paint.shape[1]) :][:, : int(log_uniform(rng, 2, paint.shape[1] / 4))]
         band[..., COLOUR] = inks[1]

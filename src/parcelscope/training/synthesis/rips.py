@@ -29,7 +29,9 @@ def rip(rng: Generator, assets: Assets, body: Body, toward: Array) -> None:
         rim, shape = ramp(distance, reach, 0), sheet.paint.shape
         sheet.points += sheet.normals() * (rim**2 * (curl + 0.3 * curl * ruffles(sheet.rest)))[..., None]
         sheet.cut = np.minimum(sheet.cut, distance).astype("f4")
-        sheet.paint[..., RELIEF] += sheet.spread(rim) * wrinkles(rng, shape, *rng.uniform(10, 30, 2)) * rng.uniform(1, 6)
+        sheet.paint[..., RELIEF] += (
+            sheet.spread(rim) * wrinkles(rng, shape, *rng.uniform(10, 30, 2)) * rng.uniform(1, 6)
+        )
         # Where the lip has rolled over, it shows the lining, or paper's pale fibres.
         rolled = sheet.spread(distance * blot.width) - rng.uniform(0, 0.018) * clouds(rng, shape, 12)
         blend(sheet.paint, ramp(rolled, 0.002, -0.002), np.minimum(body.lining * rng.uniform(0.8, 1.4), 1))

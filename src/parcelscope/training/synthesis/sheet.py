@@ -100,4 +100,4 @@ class Body:
             for sheet in self.sheets:
                 sheet.points = sheet.points @ pose - base
         for sheet in self.sheets:
-            sheet.points = (turned(sheet.points, turn) * scale + position).astype("f4")
+            sheet.points = (turned(sheet.points, turn) * scale + np.asarray(position)).astype("f4")

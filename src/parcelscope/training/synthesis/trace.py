@@ -90,7 +90,9 @@ def _shadows(
         free = np.zeros_like(cosine)
         starts, headings = (vectors.reshape(-1, 3).take(cast, axis=0) for vectors in (origins, direction))
         free.flat[cast] = world.run(starts, headings, query="DISTANCE")
-        given_back = np.where(direction[..., 1] < 0, 1, bounce) * free / (free + 0.12)  # light from below is the floor's
+        given_back = (
+            np.where(direction[..., 1] < 0, 1, bounce) * free / (free + 0.12)
+        )  # light from below is the floor's
         received += cosine * np.where(free > 1e6, 1, given_back)
         possible += cosine
     return received, possible
