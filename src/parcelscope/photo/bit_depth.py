@@ -33,7 +33,7 @@ def to_8_bits(image: Image.Image, *, had_16_bit_colour: bool = False) -> tuple[I
     if image.mode.startswith("I"):
         samples = np.asarray(image).clip(0, 2**16 - 1).astype(np.uint16)
     elif had_16_bit_colour:
-        samples = np.asarray(image).astype(np.uint16) << 8
+        samples = np.asarray(image).astype(np.uint16) * np.uint16(256)
     else:
         return image, ()
     eight_bits, doubts = from_16_bits(samples, _declared_bits(image))
