@@ -1,5 +1,4 @@
 import base64
-import json
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +8,6 @@ from labelled import coco, result, scene, write
 from PIL import Image
 
 from parcelscope.datasets import DatasetError, align, read_dataset
-from parcelscope.datasets.formats import plain_results
 from parcelscope.geometry import Box
 
 BOX = Box(20, 10, 120, 90)
@@ -110,7 +108,7 @@ def yolo(rows):
     ("layout", "message"),
     [
         ({"a.json": '{"categories": [],\n"images": [}'}, r"a.json: is not valid JSON at line 2"),
-        ({"a.json": coco({}, {"bbox": [1, 2, 3]})}, r"a.json: .*length 4.*annotations\[1\].bbox"),
+        ({"a.json": coco({}, {"bbox": [1, 2, 3]})}, r"a.json, .*annotations\[1\].bbox: .*length 4"),
         ({"a.json": coco({"bbox": [9, 9, -1, 3]})}, r"annotations\[0\].bbox: .*negative"),
         ({"a.json": coco({"image_id": 7})}, r"annotations\[0\]: its image_id is missing or not listed"),
         ({"a.json": coco({"iscrowd": 1}, {"iscrowd": True})}, "every annotation has iscrowd set.*brush"),
@@ -148,7 +146,7 @@ def test_yolo_rows_are_clipped_and_each_read_as_what_it_is():
     dataset = read(yolo(rows) | {"images/b.jpg": scene(), "labels/b.txt": "", "images/c.jpg": scene()})
     (_, (box, polygon)), (_, empty), (_, missing) = dataset
     assert (box.box, box.mask, polygon.mask, empty, missing) == (Box(0, 0, 200, 100), None, MASK, (), ())
-    assert "a.txt, line 4: skipped" in dataset.notes[0]
+    assert "a.txt, line 4: skipped" in dataset.notes[-1]
 
 
 def test_a_polygon_of_two_points_is_skipped_with_its_place():
@@ -226,17 +224,6 @@ def test_a_photo_of_another_split_is_not_taken_for_its_namesake():
     rows = [result(file_name="train/1.jpg"), result(file_name="images/valid/1.jpg", score=0.7)]
     found = read_dataset(write("results.json", rows), reference)
     assert (found.objects.score.tolist(), "train/1.jpg" in found.notes[0]) == ([0.7], True)
-
-
-@pytest.mark.parametrize("indent", [None, 2])
-def test_plain_results_read_in_pieces_equal_the_general_reading(monkeypatch, indent):
-    monkeypatch.setattr(plain_results, "PIECE", 100)
-    reference = read_dataset(write("labels.json", coco({}, names="abc")))
-    rows = [result(image_id=n % 3 + 1, category_id=n % 2, score=n / 20, bbox=[n, 1, 2, 3.5]) for n in range(20)]
-    text = json.dumps(rows, indent=indent)
-    assert len(plain_results.plain_results(text)) == 20
-    general = read_dataset(write("general.json", [{**row, "note": "}, {"} for row in rows]), reference)
-    assert list(read_dataset(write("plain.json", text), reference)) == list(general)
 
 
 def test_runs_that_stop_short_are_not_read_as_a_smaller_mask():

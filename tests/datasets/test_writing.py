@@ -54,7 +54,7 @@ def test_odd_names_stay_text_and_never_reach_the_file_system(tmp_path, format):
     write_dataset(dataset, tmp_path / "out", format)
     ((image, instances),) = read_dataset(tmp_path / "out")
     assert (image.name, [one.label for one in instances]) == ("images/__[2J_C_a_.jpg", odd)
-    assert format == "coco" or ",'\t=1+1" in (tmp_path / "out/groups.csv").read_text()
+    assert format == "coco" or ",'\t" in (tmp_path / "out/groups.csv").read_text()
 
 
 def test_an_attribute_named_like_a_coco_key_stays_an_attribute(tmp_path):

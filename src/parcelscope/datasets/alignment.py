@@ -1,4 +1,4 @@
-"""Bringing predictions into the numbering of their reference."""
+"""Matching the photos and classes of predictions to those of their reference."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -14,9 +14,20 @@ from parcelscope.spelling import folded
 
 
 def align(other: Dataset, reference: Dataset, renamed: Mapping[str, str] | None = None) -> Dataset:
-    """`other` with the reference's images, and its classes followed by any that only `other` uses.
+    """Renumber `other` so that its photos and classes are those of `reference`.
 
-    Photos and classes are matched by name, classes in any letter case and after `renamed`.
+    Photos and classes are matched by name, and classes in any letter case.
+
+    Args:
+        other: Predictions, or a second set of labels.
+        reference: The labels to measure against.
+        renamed: New names for classes of `other`, applied before matching.
+
+    Returns:
+        `other` with the reference's photos, and with the reference's classes followed by any that only `other` uses.
+
+    Raises:
+        DatasetError: If the two share no photo or no class, or a photo is ambiguous or has another size.
     """
     new_names = {folded(old): new for old, new in (renamed or {}).items()}
     names = [new_names.get(folded(name), name) for name in other.classes]
@@ -44,8 +55,15 @@ def align(other: Dataset, reference: Dataset, renamed: Mapping[str, str] | None 
     return replace(other, images=reference.images, classes=tuple(classes), objects=objects, notes=tuple(notes))
 
 
+def covered_splits(other: Dataset, reference: Dataset) -> set[str | None]:
+    """Return the splits of `reference` in which `other` lists a photo or has an object."""
+    if other.images is reference.images:  # formats that list no photos borrow all of the reference's
+        return {reference.images[number].split for number in np.unique(other.objects.image)}
+    return {reference.images[number].split for number in _image_numbers(other, reference, []) if number >= 0}
+
+
 def _image_numbers(other: Dataset, reference: Dataset, notes: list[str]) -> Indices:
-    """The reference's number for each of `other`'s images, or -1."""
+    """Return the place in `reference` of each photo of `other`, or -1 if it is not there."""
     index, numbers = NameIndex(image.name for image in reference.images), np.full(len(other), -1)
     taken: dict[int, str] = {}
     with blaming(other.source):

@@ -1,4 +1,4 @@
-"""The one value that every reader gives, and that evaluation and training take."""
+"""`Dataset`, which every reader returns, and which evaluation and training take."""
 
 from __future__ import annotations
 
@@ -20,9 +20,16 @@ MAX_CLASSES = 2000  # COCO's figures take 100 kB for each
 
 @dataclass(frozen=True, slots=True)
 class ImageInfo:
-    """A photo. Its size is that of the upright picture, and `path` is None if the file was not found.
+    """One photo of a data set.
 
-    Photos with one `group` show the same parcel or scene. `split` is train, val or test, if its folder says so.
+    Attributes:
+        name: Its path inside the data set, or the name that the label file gives it.
+        width, height: Its size in pixels when it is upright, that is, after any EXIF rotation.
+        path: Its file, or None if that was not found.
+        group: Photos with the same group show the same parcel or scene.
+        split: train, val or test, if the data set says so.
+        id: Its id in a COCO file.
+        attributes: Whatever else the labels say about the whole photo.
     """
 
     name: str
@@ -36,15 +43,27 @@ class ImageInfo:
 
 
 class Sample(NamedTuple):
+    """A photo with its objects."""
+
     image: ImageInfo
     instances: tuple[Instance, ...] = ()
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Dataset:
-    """Photos and their objects. Iterate it for `Sample`s.
+    """Photos and their objects. Iterating over it yields a `Sample` for each photo.
 
-    `notes` say what the reader skipped or assumed, and `policy` is the labelling policy, if the file states one.
+    Attributes:
+        source: The file or folder that was read.
+        format: The name of its format, such as "COCO".
+        images: The photos.
+        classes: The names of the classes.
+        objects: The objects of all photos, as arrays.
+        notes: What the reader skipped or assumed, in words for a user.
+        class_ids: Each class's id in a COCO file.
+        policy: The labelling policy, if the file states one.
+        left_out: Photos of the source that were skipped or are in another split. Predictions for them are no error.
+        keypoint_values: In a YOLO pose data set, how many numbers follow the box in each row.
     """
 
     source: Path
@@ -55,6 +74,8 @@ class Dataset:
     notes: tuple[str, ...] = ()
     class_ids: Mapping[str, int | str] = field(default_factory=dict)
     policy: str | None = None
+    left_out: tuple[ImageInfo, ...] = ()
+    keypoint_values: int = 0
 
     def __post_init__(self) -> None:
         if len(self.classes) > MAX_CLASSES:
@@ -69,13 +90,21 @@ class Dataset:
         classes: Iterable[str] = (),
         notes: Iterable[str] = (),
     ) -> Dataset:
-        """Classes that `classes` does not list follow it, in order of name. Spellings of one are joined."""
-        listed, numbers = list(samples), {name: number for number, name in enumerate(dict.fromkeys(classes))}
-        names, known = list(numbers), {folded(name): number for name, number in numbers.items()}
-        for label in sorted({instance.label for sample in listed for instance in sample.instances} - set(numbers)):
-            numbers[label] = known.setdefault(folded(label), len(names))
-            if numbers[label] == len(names):
+        """Build a data set from `samples`.
+
+        Labels that `classes` does not list are added after it, in order of name. Labels that differ only in letter case
+        or spacing become one class.
+        """
+        listed = list(samples)
+        names = list(dict.fromkeys(classes))
+        numbers = {name: number for number, name in enumerate(names)}
+        by_spelling = {folded(name): number for name, number in numbers.items()}
+        labels = {instance.label for sample in listed for instance in sample.instances}
+        for label in sorted(labels - set(numbers)):
+            if folded(label) not in by_spelling:
+                by_spelling[folded(label)] = len(names)
                 names.append(label.strip())
+            numbers[label] = by_spelling[folded(label)]
         objects = Objects.of([sample.instances for sample in listed], numbers)
         return cls(source, format, tuple(sample.image for sample in listed), tuple(names), objects, tuple(notes))
 
@@ -89,7 +118,7 @@ class Dataset:
             yield Sample(image, tuple(filter(None, instances)))
 
     def instance(self, row: int) -> Instance | None:
-        """The object in a row of `objects`, or None if its box has no area."""
+        """Return the object in a row of `objects`, or None if its box has no area."""
         objects, score = self.objects, float(self.objects.score[row])
         if (box := objects.box(row)) is None:
             return None
@@ -104,18 +133,21 @@ class Dataset:
         )
 
     def keeping(self, objects: Flags) -> Dataset:
-        """The same images, with only the flagged rows of their objects."""
+        """Return the same photos with only those objects whose flag is True."""
         return self if objects.all() else replace(self, objects=self.objects.take(np.flatnonzero(objects)))
 
     def select(self, images: Sequence[int]) -> Dataset:
-        """The data set of these images, in this order."""
+        """Return a data set of the photos at these places, in this order."""
         numbers = np.full(len(self), -1)
         numbers[list(images)] = np.arange(len(images))
         renumbered = replace(self.objects, image=numbers[self.objects.image])
         kept = renumbered.take(np.flatnonzero(renumbered.image >= 0))
-        return replace(self, images=tuple(self.images[number] for number in images), objects=kept)
+        chosen = tuple(self.images[number] for number in images)
+        others = tuple(self.images[number] for number in np.flatnonzero(numbers < 0))
+        return replace(self, images=chosen, objects=kept, left_out=self.left_out + others)
 
     def split(self, name: str) -> Dataset:
+        """Return the photos of the split train, val or test. Raise `DatasetError` if it has none."""
         wanted = split_named(name) or name
         if chosen := [number for number, image in enumerate(self.images) if image.split == wanted]:
             return self.select(chosen)

@@ -1,6 +1,5 @@
 """Finding and opening label files, with errors that name the file, the place and the cause."""
 
-import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -32,7 +31,10 @@ PHOTO_SUFFIXES = frozenset(
         ".webp",
     }
 )
-_SPLIT = re.compile(r"(?:instances_|obj_)?(train|val|test)(?:ing|id|idation)?\d*(?:_data|\.json)?", re.IGNORECASE)
+_RUN_FOLDERS = ("detect", "segment", "pose", "obb", "classify", "train", "val")  # what YOLO writes under runs/
+_SPLIT = re.compile(
+    r"(?:instances_|person_keypoints_|obj_)?(train|val|test)(?:ing|id|idation)?\d*(?:_data|\.json)?", re.IGNORECASE
+)
 
 
 class DatasetError(disk.FileError):
@@ -41,7 +43,7 @@ class DatasetError(disk.FileError):
 
 @contextmanager
 def blaming(path: PurePath, place: str | None = None) -> Iterator[None]:
-    """Give a failure to open or understand something its file and place."""
+    """Turn a failure inside the block into a `DatasetError` that names `path`, and the `place` in it."""
     try:
         yield
     except DatasetError:
@@ -62,13 +64,17 @@ def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
 
 
 def read_lines(path: Path) -> list[tuple[str, str]]:
-    """The place and text of each line that is neither blank nor a comment."""
+    """Return the place and text, as ("line 3", "..."), of each line that is neither blank nor a comment."""
     lines = enumerate((line.strip() for line in read_text(path).splitlines()), start=1)
     return [(f"line {number}", line) for number, line in lines if line and not line.startswith("#")]
 
 
 def decode_json(text: str, kind: type[T]) -> T:
-    """`text` as a `kind`. A `ValueError` gives the JSON path of a wrong value, or the line of broken syntax."""
+    """Decode `text` into the type `kind`.
+
+    Raises:
+        ValueError: With the JSON path of a wrong value, or the line at which the syntax is broken.
+    """
     try:
         return msgspec.json.decode(text, type=kind, strict=False)
     except msgspec.ValidationError:
@@ -76,28 +82,22 @@ def decode_json(text: str, kind: type[T]) -> T:
     except msgspec.DecodeError as error:
         byte = re.search(r"\(byte (\d+)\)", str(error))
         position = len(text.encode()[: int(byte[1])].decode(errors="ignore")) if byte else len(text)
-        line, near = text.count("\n", 0, position) + 1, text[max(position - 20, 0) : position + 20]
-        place = f" at line {line}," if "\n" in text else ""  # a line of JSON Lines has its own number already
+        line = text.count("\n", 0, position) + 1
+        near = text[max(position - 20, 0) : position + 20]
+        place = f" at line {line}," if "\n" in text else ""  # in JSON Lines, the caller names the line
         raise ValueError(f"is not valid JSON{place} near {near!r}: {error}") from error
 
 
 def walk(folder: Path) -> list[Path]:
-    """Every file under `folder` that is not hidden, in order of name."""
+    """Return every file under `folder` in order of name, except hidden files and the output of YOLO training runs."""
 
     def refuse(error: OSError) -> None:
         raise DatasetError(error.filename, f"cannot be listed ({error.strerror})")
 
-    files: list[Path] = []
-    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
-        real = Path(parent).resolve()
-        # A link back up the tree would never end, and macOS leaves its own folder in a ZIP file.
-        folders[:] = [
-            name
-            for name in folders
-            if not name.startswith((".", "__MACOSX")) and not real.is_relative_to((real / name).resolve())
-        ]
-        files += [Path(parent, name) for name in names if not name.startswith(".")]
-    return sorted(files)
+    def skip(path: Path) -> bool:
+        return disk.is_hidden(path) or (path.parent.name == "runs" and path.name in _RUN_FOLDERS)
+
+    return list(disk.walk_files(folder, skip=skip, on_error=refuse))
 
 
 def with_suffix(files: list[Path], *suffixes: str) -> list[Path]:
@@ -105,10 +105,10 @@ def with_suffix(files: list[Path], *suffixes: str) -> list[Path]:
 
 
 def with_name(files: Iterable[Path], *names: str) -> list[Path]:
-    """Windows does not tell `Groups.csv` from `groups.csv`, so neither do its users."""
+    """Return the files that have one of these lower-case `names`, in any letter case."""
     return [path for path in files if path.name.lower() in names]
 
 
 def split_named(*parts: str) -> str | None:
-    """train, val or test, if one of these folder or file names means it."""
+    """Return train, val or test if one of these folder or file names means it, as "valid" and "val2017" do."""
     return next((found[1].lower() for part in parts if (found := _SPLIT.fullmatch(part))), None)

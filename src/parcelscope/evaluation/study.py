@@ -1,11 +1,12 @@
-"""A reference, and everything that is measured against it."""
+"""`Study`, the entry point of evaluation: one reference, and everything that is measured against it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
 from parcelscope.datasets import Dataset, DatasetError, align, group_numbers
+from parcelscope.datasets.alignment import covered_splits
 from parcelscope.datasets.dataset import LABEL_MAPS
 from parcelscope.datasets.objects import Floats
 from parcelscope.evaluation import bootstrap
@@ -19,7 +20,12 @@ MAX_PAIRS = 10_000_000  # labels times predictions in one photo: each pair has a
 
 @dataclass(frozen=True)
 class Study:
-    """`Study.of(reference, predictions).evaluation()` gives the figures; the HTML report also draws on the study."""
+    """Predictions that have been matched to their reference. Make one with `Study.of`.
+
+    Example:
+        result = Study.of(labels, predictions).evaluation()
+        print(result.box.map_50)
+    """
 
     reference: Dataset
     model: ModelMeasure
@@ -37,26 +43,42 @@ class Study:
         against: Dataset | None = None,
         second: Dataset | None = None,
         renamed: Mapping[str, str] | None = None,
+        every_split: bool = False,
     ) -> "Study":
-        """`against` is another model's predictions, and `second` another person's labels.
+        """Match `predictions` to `reference`.
 
-        Predictions that have no scores are labels, so they also stand as the `second`.
+        Args:
+            reference: The labels.
+            predictions: A model's predictions. If they have no scores, they are also compared as a `second`.
+            settings: Thresholds and extras. By default, COCO's rules and no intervals.
+            against: Another model's predictions, to compare with.
+            second: Another person's labels of the same photos.
+            renamed: New names for predicted classes.
+            every_split: Also measure the reference's splits that have no predictions at all. They are left out by
+                default, because a model is usually run on one split, and the others would count as missed.
+
+        Raises:
+            DatasetError: If the predictions cannot be matched to the reference.
         """
         if not reference.images or not reference.classes:
             raise DatasetError(reference.source, "has no labelled photos to measure against")
         settings = settings or Settings()
         if LABEL_MAPS in (reference.format, predictions.format):
             settings = replace(settings, semantic=True)
-        first = _aligned(predictions, reference, renamed)
-        other, labels = (None if more is None else _aligned(more, reference, renamed) for more in (against, second))
+        photos = None if every_split else _photos_in_covered_splits(reference, [predictions, against])
+        first = _aligned(predictions, reference, renamed, photos)
+        other = None if against is None else _aligned(against, reference, renamed, photos)
+        labels = None if second is None else _aligned(second, reference, renamed, photos)
+        if photos is not None:
+            reference = _narrowed(reference, photos)
         if labels is None and len(first.objects) and np.isnan(first.objects.score).all() and not settings.semantic:
             labels = first
         model = ModelMeasure(reference, first, settings)
-        return cls(
-            reference, model, None if other is None else ModelMeasure(reference, other, settings), labels, settings
-        )
+        rival = None if other is None else ModelMeasure(reference, other, settings)
+        return cls(reference, model, rival, labels, settings)
 
     def evaluation(self) -> Evaluation:
+        """Compute all figures. This is what `evaluate --json` prints."""
         reference, groups = self.reference, group_numbers(self.reference)
         count = int(groups.max()) + 1
         notes = [*reference.notes, *self.model.notes]
@@ -68,11 +90,9 @@ class Study:
             notes.append(f"{reference.source}: too few independent groups of photos ({count}), {outcome}")
 
         def draws(model: ModelMeasure | None) -> dict[str, Floats]:
-            return (
-                bootstrap.resampled(model.resample, groups, resamples, self.settings.seed)
-                if model and resamples
-                else {}
-            )
+            if model is None or not resamples:
+                return {}
+            return bootstrap.resampled(model.resample, groups, resamples, self.settings.seed)
 
         ours, theirs = draws(self.model), draws(self.against)
         figures = self.model.figures(bootstrap.intervals(ours))
@@ -90,10 +110,35 @@ class Study:
         )
 
 
-def _aligned(other: Dataset, reference: Dataset, renamed: Mapping[str, str] | None) -> Dataset:
+def _photos_in_covered_splits(reference: Dataset, models: Sequence[Dataset | None]) -> list[int] | None:
+    """Return the places of the photos in the splits that any model was run on, or None if that is all photos."""
+    splits = {image.split for image in reference.images}
+    if len(splits) < 2:
+        return None
+    covered = {split for model in models if model is not None for split in covered_splits(model, reference)}
+    if not covered or covered == splits:
+        return None
+    return [number for number, image in enumerate(reference.images) if image.split in covered]
+
+
+def _narrowed(reference: Dataset, photos: list[int]) -> Dataset:
+    narrowed = reference.select(photos)
+    splits = " and ".join(sorted({image.split or "no split" for image in narrowed.images}))
+    note = (
+        f"{reference.source}: measured on the {len(photos)} photos in {splits}, since the other splits have no "
+        "predictions. To count those as missed, pass --split all"
+    )
+    return replace(narrowed, notes=(note, *narrowed.notes))
+
+
+def _aligned(
+    other: Dataset, reference: Dataset, renamed: Mapping[str, str] | None, photos: list[int] | None
+) -> Dataset:
     aligned = align(other, reference, renamed)
-    ours, theirs = (np.bincount(one.objects.image, minlength=len(reference)) for one in (reference, aligned))
-    if ours[worst := np.argmax(ours * theirs)] * theirs[worst] > MAX_PAIRS:
-        cause = f"{theirs[worst]:,} objects against {ours[worst]:,} labels are over the limit of {MAX_PAIRS:,} pairs"
+    labels = np.bincount(reference.objects.image, minlength=len(reference))
+    found = np.bincount(aligned.objects.image, minlength=len(reference))
+    worst = np.argmax(labels * found)
+    if labels[worst] * found[worst] > MAX_PAIRS:
+        cause = f"{found[worst]:,} objects against {labels[worst]:,} labels are over the limit of {MAX_PAIRS:,} pairs"
         raise DatasetError(other.source, cause, reference.images[worst].name)
-    return aligned
+    return aligned if photos is None else aligned.select(photos)

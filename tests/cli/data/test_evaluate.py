@@ -35,6 +35,18 @@ def test_json_has_both_figures_for_boxes_and_masks():
         assert (figures[shape]["map_50"], figures[shape]["map_50_95"]) == pytest.approx((34 / 101, 34 / 101))
 
 
+def test_a_user_can_say_how_classes_are_counted_and_which_splits_count():
+    write("yolo/data.yaml", "names: [parcel, tear]")
+    for split in ("train", "val"):
+        write(f"yolo/{split}/{split}1.jpg", scene()), write(f"yolo/{split}/{split}1.txt", "0 0.35 0.5 0.5 0.8")
+    write("found.json", [result(image_id="val1", category_id=1)])
+    refused = run("evaluate yolo found.json")
+    assert (refused.exit_code, "--first-class-id 1" in refused.stderr) == (2, True)
+    for options, expected in (("1", 1), ("0", 0), ("1 --split all", 51 / 101)):
+        figures = json.loads(run(f"evaluate yolo found.json --json --first-class-id {options}").stdout)
+        assert figures["box"]["map_50"] == pytest.approx(expected)
+
+
 def test_the_table_and_the_report_keep_text_as_text():
     write("policy.txt", "Whole cartons <only>."), write("none.json", [])
     write("second.json", coco({}, names=["0.jpg"], classes=[ODD]))

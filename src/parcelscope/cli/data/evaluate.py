@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -28,7 +30,14 @@ def evaluate(
         Path | None, typer.Option(metavar="FILE", help="A text that says how the reference was labelled.")
     ] = None,
     renamed: labels.MapOption = None,
-    split: Annotated[str | None, typer.Option(metavar="NAME", help="Only the reference's train, val or test.")] = None,
+    split: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="train, val, test or all. By default, the splits that have predictions."),
+    ] = None,
+    first_class_id: Annotated[
+        int | None,
+        typer.Option(min=0, max=1, help="Whether COCO results count classes from 0 or 1, if both would fit."),
+    ] = None,
     min_score: Annotated[float, typer.Option(help="Counts leave out lower scores; AP does not.")] = 0.5,
     iou: Annotated[float, typer.Option(help="The overlap that a match needs, in the counts.")] = 0.5,
     matching: Annotated[Literal["score", "optimal"], typer.Option(help="As COCO does, or Hungarian.")] = "score",
@@ -44,25 +53,37 @@ def evaluate(
     crowds_as_objects: labels.CrowdsOption = False,
 ) -> None:
     """Measure predictions against labelled photos."""
-    from dataclasses import replace
-
     from parcelscope.datasets import read_dataset
     from parcelscope.datasets.files import read_text
     from parcelscope.evaluation import Settings, Study
 
     labels.require_suffix(html, ".html", ".htm")
     with labels.refusing_bad_input():
-        draws, costs = resamples if intervals or against else 0, error_costs or html is not None
-        settings = Settings(min_score, iou, matching, max_detections, semantic, costs, draws, seed)
+        settings = Settings(
+            min_score=min_score,
+            iou=iou,
+            matching=matching,
+            max_detections=max_detections,
+            semantic=semantic,
+            error_costs=error_costs or html is not None,
+            resamples=resamples if intervals or against else 0,
+            seed=seed,
+        )
         truth = labels.grouped(reference, crowds_as_objects, group_by, group_pattern, groups)
-        truth = truth.split(split) if split else truth
+        if split and split != "all":
+            truth = truth.split(split)
         if labelling_policy:
             truth = replace(truth, policy=read_text(labelling_policy).strip())
-        found = read_dataset(predictions, truth, crowds_as_objects)
-        other, second = (
-            read_dataset(path, truth, crowds_as_objects) if path else None for path in (against, second_labels)
+        read = partial(read_dataset, like=truth, crowds_as_objects=crowds_as_objects, first_class_id=first_class_id)
+        study = Study.of(
+            truth,
+            read(predictions),
+            settings,
+            against=read(against) if against else None,
+            second=read(second_labels) if second_labels else None,
+            renamed=labels.class_mapping(renamed),
+            every_split=split == "all",
         )
-        study = Study.of(truth, found, settings, against=other, second=second, renamed=labels.class_mapping(renamed))
         result = study.evaluation()
         labels.say_notes(result.notes)
         if html:
@@ -71,7 +92,10 @@ def evaluate(
             inputs = (reference, predictions, against, second_labels, labelling_policy, groups)
             labels.write_result(html, evaluation_page(study, result).encode(errors="replace"), inputs)
             say(f"Report: {html}")
-    (labels.echo_json if json else _echo_tables)(result)
+    if json:
+        labels.echo_json(result)
+    else:
+        _echo_tables(result)
 
 
 def _echo_tables(result: Evaluation) -> None:

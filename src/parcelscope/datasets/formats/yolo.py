@@ -1,121 +1,173 @@
-"""YOLO: a text file a photo, with a box or a polygon a row, in shares of the frame."""
+"""YOLO: one text file for each photo, with one object on each line."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-import yaml
-
-from parcelscope.datasets.dataset import MAX_CLASSES, Dataset, ImageInfo, Sample
+from parcelscope import disk
+from parcelscope.datasets.dataset import Dataset, ImageInfo, Sample
 from parcelscope.datasets.files import (
+    MAX_FILE_BYTES,
     PHOTO_SUFFIXES,
     DatasetError,
     blaming,
     read_lines,
-    read_text,
-    with_name,
+    walk,
     with_suffix,
 )
-from parcelscope.datasets.formats.shapes import drawn_box, drawn_polygon, shape_at
-from parcelscope.datasets.names import NameIndex
-from parcelscope.datasets.objects import Instance
+from parcelscope.datasets.formats.shapes import shape_at
+from parcelscope.datasets.formats.yolo_config import YoloConfig, listed_photos, read_config
+from parcelscope.datasets.formats.yolo_rows import RowFormat
+from parcelscope.datasets.names import NameIndex, stem
 from parcelscope.datasets.photos import PhotoFolder
 
-_CLASS_LISTS = ("classes.txt", "obj.names", "_darknet.labels", "classes.names")
-_NOT_LABELS = ("classes", "labelmap", "train", "val", "valid", "validation", "test", "default", "license", "readme")
-MAX_LIST_BYTES = 1_000_000  # PyYAML is slow
-OVERSHOOT = 0.5  # of the frame. Up to here a value is clipped; past it, the file is probably in pixels
+_NOT_LABELS = (
+    *("classes", "class_names", "label_names", "labelmap", "labels"),
+    *("train", "val", "valid", "validation", "test", "default"),
+    *("license", "readme"),
+)
 
 
-def label_files(files: list[Path]) -> list[Path]:
-    """Text files other than notes and lists. One that is named like a photo is always a label file."""
-    photos = {path.stem for path in with_suffix(files, *PHOTO_SUFFIXES)}
-    texts = with_suffix(files, ".txt")
-    return [path for path in texts if path.stem in photos or path.name.lower().split(".")[0] not in _NOT_LABELS]
+def label_files(files: list[Path], like: Dataset | None = None) -> list[Path]:
+    """Return the text files that are named like a photo or start with a number. Lists and notes do neither."""
+    stems = {path.stem for path in with_suffix(files, *PHOTO_SUFFIXES)}
+    if like:
+        stems |= {stem(image.name) for image in like.images}
+    texts = [path for path in with_suffix(files, ".txt") if "ImageSets" not in path.parts]
+    return [path for path in texts if path.stem in stems or _holds_rows(path)]
 
 
-def class_list(files: list[Path]) -> Path | None:
-    """The file nearest the top that names the classes."""
-    lists = [path for path in with_suffix(files, ".yaml", ".yml") if path.stem == "data" or "names" in read_text(path)]
-    lists += with_name(files, *_CLASS_LISTS)
-    return min(lists, key=lambda path: len(path.parts), default=None)
+def read_yolo(root: Path, files: list[Path], like: Dataset | None, config_file: Path | None) -> Dataset:
+    """Read YOLO labels, or predictions for the photos of the reference `like`.
 
-
-def read_class_list(path: Path) -> dict[int, str]:
-    text = read_text(path, MAX_LIST_BYTES)
-    if path.suffix.lower() not in (".yaml", ".yml"):
-        lines = [line.strip() for line in text.rstrip().splitlines()]
-        if "" in lines:  # tools differ on whether it takes a number
-            cause = "is blank, which leaves the numbers of the later classes in doubt; remove it"
-            raise DatasetError(path, cause, f"line {lines.index('') + 1}")
-        return dict(enumerate(lines))
-    try:
-        with blaming(path):
-            settings = yaml.load(text, yaml.BaseLoader)  # all text, so that a class named "no" is not False
-    except yaml.YAMLError as error:
-        raise DatasetError(path, "is not valid YAML: " + " ".join(str(error).split())) from error
-    listed = settings.get("names") if isinstance(settings, dict) else None
-    names = dict(enumerate(listed)) if isinstance(listed, list) else listed
-    # Anything but text could be a nest of aliases, which is small only until it is printed.
-    if not isinstance(names, dict) or not all(isinstance(name, str) for name in names.values()):
-        raise DatasetError(path, "'names' must list the classes")
-    with blaming(path, "names"):
-        return dict(sorted((int(number), name) for number, name in names.items()))
-
-
-def read_yolo(root: Path, files: list[Path], like: Dataset | None, listing: Path | None) -> Dataset:
-    """Photos that are not beside the labels, and classes that no file names, are those of `like`."""
-    classes = read_class_list(listing) if listing else dict(enumerate(like.classes if like else ()))
-    folder, notes = PhotoFolder(root, files), list[str]()
-    images: Sequence[ImageInfo] = like.images if like else [folder.info(path) for path in folder.paths]
+    If `config_file` lists photos, those are read. Otherwise the labels and photos are those among `files`.
+    """
+    config = read_config(config_file) if config_file else None
+    notes: list[str] = []
+    splits = listed_photos(config, notes) if config else {}
+    top, photos, labels = root, with_suffix(files, *PHOTO_SUFFIXES), []
+    if splits:
+        top, splits = _common_folder(root, splits)
+        photos = sorted(splits)
+        labels = _labels_of(photos, like)
+    if not labels and top == root:
+        labels = label_files(files, like)
+    if like:
+        images = like.images
+    else:
+        photos = photos if splits else _without_other_pictures(root, photos, labels, notes)
+        folder = PhotoFolder(top, photos)
+        infos = map(folder.info, photos)
+        images = tuple(replace(info, split=splits[info.path]) if info.path in splits else info for info in infos)
     if not images:
         raise DatasetError(root, "has YOLO labels but no photos, which are needed for their sizes")
+
+    paired = _pair(top, labels, images, notes)
+    if labels and not paired:
+        raise DatasetError(root, "none of its label files is named like a photo")
+    if like is None and len(paired) < len(images):
+        notes.append(f"{root}: photos with no label file, taken to have no objects: {len(images) - len(paired)}")
+    return _read_rows(root, images, paired, _row_format(config, like), notes)
+
+
+def _holds_rows(path: Path) -> bool:
+    if path.name.lower().split(".")[0] in _NOT_LABELS:
+        return False
+    with blaming(path):
+        words = disk.read_bytes(path, MAX_FILE_BYTES).decode("utf-8-sig", errors="replace").split(maxsplit=1)
+    return not words or words[0].replace(".", "").isdecimal()
+
+
+def _common_folder(root: Path, splits: dict[Path, str]) -> tuple[Path, dict[Path, str]]:
+    """Return a folder that holds both `root` and all the photos, and the photos' paths spelled from that folder."""
+    if all(photo.is_relative_to(root) and ".." not in photo.relative_to(root).parts for photo in splits):
+        return root, splits
+    absolute = {Path(os.path.abspath(photo)): split for photo, split in splits.items()}  # noqa: PTH100 (keeps links)
+    return Path(os.path.commonpath([root.resolve(), *absolute])), absolute
+
+
+def _labels_of(photos: list[Path], like: Dataset | None) -> list[Path]:
+    """Find label files where Ultralytics does: in the photo's path, the last "images" becomes "labels".
+
+    Without such a folder, they lie beside the photos.
+    """
+    labels: set[Path] = set()
+    listed = set(photos)
+    for folder in {photo.parent for photo in photos}:
+        pictures = with_suffix(walk(folder), *PHOTO_SUFFIXES)
+        # A text file may list only some photos of a folder. The labels of the others are then not wanted.
+        unlisted = {path.stem for path in pictures if path not in listed}
+        label_folder = _label_folder(folder)
+        texts = [path for path in with_suffix(walk(label_folder), ".txt") if path.parent == label_folder]
+        labels.update(path for path in label_files(pictures + texts, like) if path.stem not in unlisted)
+    return sorted(labels)
+
+
+def _label_folder(photo_folder: Path) -> Path:
+    for parent in (photo_folder, *photo_folder.parents):
+        if parent.name == "images":
+            labels = parent.with_name("labels") / photo_folder.relative_to(parent)
+            return labels if labels.is_dir() else photo_folder
+    return photo_folder
+
+
+def _without_other_pictures(root: Path, photos: list[Path], labels: list[Path], notes: list[str]) -> list[Path]:
+    """If the labelled photos lie in folders named images, drop the pictures elsewhere, such as charts and previews."""
+    inside = [photo for photo in photos if "images" in photo.relative_to(root).parent.parts]
+    outside = set(photos) - set(inside)
+    # A picture outside is a photo after all if it has a label file that no photo inside could claim.
+    unclaimed = {path.stem for path in labels} - {photo.stem for photo in inside}
+    if not inside or not outside or any(photo.stem in unclaimed for photo in outside):
+        return photos
+    notes.append(f"{root}: pictures left out, lying outside the images folders, such as {min(outside)}: {len(outside)}")
+    return inside
+
+
+def _pair(root: Path, labels: list[Path], images: Sequence[ImageInfo], notes: list[str]) -> dict[int, Path]:
+    """Return the label file of each photo that has one, by the photo's place in `images`."""
     index = NameIndex(image.name for image in images)
-    instances: list[list[Instance]] = [[] for _ in images]
-    read: dict[int, Path] = {}
-    for path in label_files(files):
+    paired: dict[int, Path] = {}
+    for path in labels:
         parts = path.relative_to(root).with_suffix("").parts
         with blaming(path):
             number = index.find("/".join("images" if part == "labels" else part for part in parts))
         if number is None:
             notes.append(f"{path}: skipped, since no photo has its name")
-            continue
-        if read.setdefault(number, path) != path:
-            raise DatasetError(path, f"labels {images[number].name}, as {read[number]} does; give one folder or split")
-        for place, line in read_lines(path):
-            with shape_at(path, place, notes):
-                instances[number].append(_instance(line, images[number], classes, closed=listing is not None))
-    if notes and not read:
-        raise DatasetError(root, "none of its label files is named like a photo")
-    if like is None and len(read) < len(images):
-        notes.append(f"{root}: photos with no label file, taken to have no objects: {len(images) - len(read)}")
-    samples = (Sample(image, tuple(found)) for image, found in zip(images, instances, strict=True))
+        elif paired.setdefault(number, path) != path:
+            raise DatasetError(
+                path, f"labels {images[number].name}, as {paired[number]} does; give one folder or split"
+            )
+    return paired
+
+
+def _row_format(config: YoloConfig | None, like: Dataset | None) -> RowFormat:
+    """Predictions seldom come with a configuration of their own, so they borrow the reference's."""
+    borrowed_keypoints = like.keypoint_values if like else 0
+    if config:
+        return RowFormat(config.classes, True, config.keypoint_values or borrowed_keypoints, like is not None)
+    return RowFormat(dict(enumerate(like.classes if like else ())), False, borrowed_keypoints, like is not None)
+
+
+def _read_rows(
+    root: Path, images: tuple[ImageInfo, ...], paired: dict[int, Path], row_format: RowFormat, notes: list[str]
+) -> Dataset:
+    lines = {number: read_lines(path) for number, path in paired.items()}
+    # A last number of 0 or 1 could be a score or a coordinate. Only a higher one shows that the rows have track ids.
+    if any((row_format.track_id(line) or 0) > 1 for rows in lines.values() for _, line in rows):
+        row_format = replace(row_format, tracked=True)
+        notes.append(f"{root}: the whole number at the end of a row is read as a track id")
+    samples = []
+    for number, image in enumerate(images):
+        instances = []
+        for place, line in lines.get(number, ()):
+            with shape_at(paired[number], place, notes):
+                instances.append(row_format.read(line, image))
+        samples.append(Sample(image, tuple(instances)))
+
+    classes = list(row_format.classes.values())
     if not classes:
-        highest = max((int(instance.label) for found in instances for instance in found), default=-1)
-        classes = {number: str(number) for number in range(highest + 1)}
-    return Dataset.of(root, "YOLO", samples, classes.values(), notes)
-
-
-def _instance(line: str, image: ImageInfo, classes: dict[int, str], closed: bool) -> Instance:
-    """After the class: four numbers are a box, six or more a polygon, and an odd one at the end is a score."""
-    try:
-        number, *values = map(float, line.split())
-    except ValueError:
-        raise ValueError(f"a row is numbers with spaces between and decimal points, not {line[:60]!r}") from None
-    if len(values) < 4:
-        raise ValueError(f"a row needs a class and at least four numbers, not {line[:60]!r}")
-    if not number.is_integer() or not 0 <= number < MAX_CLASSES or (closed and number not in classes):
-        raise ValueError(f"there is no class {number:g}" + (f" among the {len(classes)} named" if closed else ""))
-    score = values.pop() if len(values) % 2 else None
-    if score is not None and not 0 <= score <= 1:
-        raise ValueError(f"the last of an odd count of numbers is a score, from 0 to 1, not {score:g}")
-    if wild := [value for value in values if not -OVERSHOOT <= value <= 1 + OVERSHOOT]:
-        raise ValueError(f"coordinates are shares of the photo from 0 to 1, not pixels; found {wild[0]:g}")
-    label, xy = classes.get(int(number), str(int(number))), np.reshape(values, (-1, 2)) * (image.width, image.height)
-    if len(xy) > 2:
-        return replace(drawn_polygon(label, xy, image), score=score)
-    centre, size = xy
-    if size.min() < 0:
-        raise ValueError("a box has a negative width or height")
-    return replace(drawn_box(label, [centre - size / 2, centre + size / 2], image), score=score)
+        highest = max((int(instance.label) for sample in samples for instance in sample.instances), default=-1)
+        classes = [str(number) for number in range(highest + 1)]
+    dataset = Dataset.of(root, "YOLO", samples, classes, notes)
+    return replace(dataset, images=images, keypoint_values=row_format.keypoint_values)
