@@ -35,7 +35,7 @@ def yolo(output=ROWS.T, **metadata):
     ("output", "metadata"),
     [
         (ROWS.T, {}),
-        (np.insert(ROWS * (1, 1, 1, 1, 2, 2), 4, 0.5, axis=1), {}),
+        (np.insert(ROWS / (1, 1, 1, 1, 0.9, 0.9), 4, 0.9, axis=1), {}),
         ([(10, 30, 60, 70, 0.9, 0), (10, 30, 60, 70, 0.7, 1), (0,) * 6], {"end2end": "True"}),
     ],
     ids=["v8", "v5", "finished"],
@@ -44,6 +44,42 @@ def test_yolo_undoes_the_letterbox_and_suppresses_within_a_class(output, metadat
     detector = load_detector(yolo(output, **metadata))
     found = [(detector.classes[one.label], list(one.box), round(one.score, 3)) for one in detector.detect(PHOTO)]
     assert found == [("box", CARTON, 0.9), ("bag", CARTON, 0.7)]
+
+
+SHARES = (0.35, 0.5, 0.5, 0.8)  # the carton's centre and size in a stretched input
+
+
+@pytest.mark.parametrize(
+    ("row", "filler", "names"),
+    [
+        ((10, 30, 60, 70, 0.9, 0), (1, 1, 9, 9, 0.001, 0), ["box"]),
+        ((10, 30, 60, 70, 0.9, 1), (0,) * 6, ["bag", "box"]),
+        ((35, 50, 50, 40, 0.9, 1), (5, 5, 9, 9, 0.001, 1), ["box"]),
+        ((*SHARES, 0.9), (*SHARES, 0.001), ["box"]),
+        ((*SHARES, 0.01, 0.9), (*SHARES, 0.001, 0.002), ["bag", "box"]),
+        ((*SHARES, 0.9, 0), (*SHARES, 0.001, 0), ["box"]),
+        ((*SHARES, 0.9, 2), (*SHARES, 0.001, 1), ["bag", "tube", "box"]),
+    ],
+    ids=["NMS-free", "NMS-free of two", "v5", "RT-DETR", "RT-DETR of two", "later RT-DETR", "later RT-DETR of three"],
+)
+def test_outputs_of_one_shape_are_told_apart_with_no_metadata(row, filler, names):
+    detector = load_detector(props.yolo("yolo.onnx", [row] + [filler] * 299, names))
+    (found,) = detector.detect(PHOTO)
+    assert (detector.classes[found.label], [*found.box, found.score]) == ("box", pytest.approx([*CARTON, 0.9]))
+
+
+@pytest.mark.parametrize(
+    ("output", "message"),
+    [
+        ([(35, 50, 50, 40, 0.9, 0.5, 0.5, 0.5)] * 20, "does not fit 2 named classes"),
+        (np.transpose([(*SHARES, 0.9, 0.1)] * 20), "shares of the input"),
+        (np.transpose([(35, 50, 50, 40, -4, 2)] * 20), "scores are not from 0 to 1"),
+        ([(0.4, 0.6, -0.5, 2.1, 0.9, 0.5, 0.5)] * 20, "offsets in a grid"),
+    ],
+)
+def test_an_output_that_would_be_misread_is_refused(output, message):
+    with pytest.raises(DetectorError, match=message):
+        load_detector(yolo(output))
 
 
 @pytest.mark.parametrize("family", ["fasterrcnn_mobilenet_v3_large_fpn", "maskrcnn_resnet50_fpn"])
