@@ -1,32 +1,33 @@
-"""How many severe parcels might be released, given how many were."""
+"""Confidence bounds on the share of severe parcels that are released, which is called the miss rate."""
 
 import bisect
-import math
 
-import numpy as np
+from scipy.special import betaincinv
 
-RISK = 0.05  # one-sided
+CONFIDENCE = 0.95  # one-sided
 
 
 def upper_bound(released: int, severe: int, sample_rate: float = 1) -> float:
-    """The upper 95% bound on the share of severe parcels that are released.
+    """Return the upper 95% bound on the miss rate, when `released` of `severe` parcels were seen to be released.
 
-    It is Clopper and Pearson's exact bound, widened for what a sample hides. A miss reached a person with a chance of
-    at least `sample_rate`, and a catch with at most 1, so a miss's true odds are at most those seen over that rate.
-    Weighting only the misses that were seen would not do: with none seen, it would not widen the bound at all.
+    This is Clopper and Pearson's exact bound, widened if people checked only a share `sample_rate` of releases. A miss
+    then had at least that chance of being seen, and a caught parcel at most a chance of 1. So the true odds of a miss
+    are at most the observed odds divided by `sample_rate`. Giving each observed miss a larger weight would not be
+    enough: with no miss observed, it would not widen the bound at all.
+
+    >>> round(upper_bound(released=0, severe=149), 4)
+    0.0199
     """
     if released >= severe:
         return 1.0
-    counts = np.arange(released + 1)
-    ways = np.array([math.lgamma(severe + 1) - math.lgamma(k + 1) - math.lgamma(severe - k + 1) for k in counts])
-    low, high = 0.0, 1.0
-    for _ in range(50):  # SciPy has this, and is no part of the base install
-        share = (low + high) / 2
-        so_few = np.exp(ways + counts * math.log(share) + (severe - counts) * math.log1p(-share)).sum()
-        low, high = (share, high) if so_few > RISK else (low, share)
-    return high / (high + sample_rate * (1 - high))
+    bound = float(betaincinv(released + 1, severe - released, CONFIDENCE))  # a quantile of the beta distribution
+    return bound / (bound + sample_rate * (1 - bound))
 
 
 def cases_needed(released: int, limit: float, sample_rate: float = 1) -> int:
-    """The fewest severe cases among which `released` misses keep the bound under `limit`."""
+    """Return the fewest severe parcels among which `released` misses keep the upper bound under `limit`.
+
+    >>> cases_needed(released=1, limit=0.02)
+    236
+    """
     return bisect.bisect(range(2**31), False, key=lambda severe: upper_bound(released, severe, sample_rate) < limit)
