@@ -1,4 +1,4 @@
-"""`demo`."""
+"""The `demo` command: inspect the samples that come with the package."""
 
 from pathlib import Path
 from typing import Annotated

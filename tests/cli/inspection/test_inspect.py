@@ -3,16 +3,19 @@ import json
 import os
 import re
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from fakes import IDENTITY, ByColour, encoded, picture
+from fakes import IDENTITY, ByColour, encoded, picture, scan, sighting
 from PIL import Image
 from typer.testing import CliRunner
 
 from parcelscope import listing, perception
 from parcelscope.cli import app
+from parcelscope.cli.inspection import table
 from parcelscope.evidence import Perception
+from parcelscope.photo.extra_pictures import NOT_INSPECTED
 from parcelscope.report import pages
 
 
@@ -68,7 +71,22 @@ def test_json_gives_a_record_a_file_in_order_and_writes_nothing():
 def test_the_table():
     result = run("inspect", "in")
     assert result.exit_code == 0
-    assert result.stdout.splitlines()[2].split() == ["later/a.png", "1", "95.0%", "hold", "Predicted:", "crush."]
+    assert " ".join(result.stdout.splitlines()[2].split()) == "later/a.png 1 - 95.0% hold Predicted: crush."
+
+
+@pytest.mark.parametrize(("packagings", "shown"), [(["mailer"], "mailer"), (["carton", "mailer"], "mixed")])
+def test_the_table_names_the_packaging(packagings, shown):
+    inspection = scan(*([replace(sighting(0.1), packaging=packaging)] for packaging in packagings))
+    assert f" {shown} " in table.row(inspection, 5)
+
+
+@pytest.mark.parametrize(("format", "suffix"), [("TIFF", "tif"), ("MPO", "jpg")])
+def test_a_file_with_a_damaged_second_page_is_not_released(format, suffix):
+    picture().save(f"one.{suffix}", format)
+    picture().save(f"two.{suffix}", format, save_all=True, append_images=[picture(damaged=True)])
+    one, two = records(run("inspect", f"one.{suffix}", f"two.{suffix}", "--json"))
+    assert (one["recommendation"]["action"], two["recommendation"]["action"]) == ("release", "review")
+    assert NOT_INSPECTED in two["report"]["text"]
 
 
 def test_one_scan_with_a_supplied_probability():

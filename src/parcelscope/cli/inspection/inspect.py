@@ -1,4 +1,4 @@
-"""`inspect`."""
+"""The `inspect` command: its options, and which of them go together."""
 
 from __future__ import annotations
 

@@ -39,7 +39,7 @@ class Skipped:
 
 
 def list_photos(paths: Sequence[Path]) -> Listing:
-    """Every photo under `paths`. What is left out is counted aloud."""
+    """Every photo under `paths`. Prints how many other files were skipped."""
     skipped = Skipped()
     photos = Listing(photo for given in paths for photo in photos_under(given, skipped))
     skipped.tell()
@@ -60,12 +60,12 @@ class Run:
     batched: bool = False
 
     def inspect(self, photos: Listing) -> None:
-        """Show each result as it comes, in flat memory. Exits with status 1 if any file was refused."""
+        """Show each result as it arrives, and keep none in memory. Exits with status 1 if any file was refused."""
         try:
             if self.out:
                 self.out.mkdir(parents=True, exist_ok=True)
             refused = self._all(photos)
-        except BrokenPipeError:  # the reader, such as `head`, has seen enough; Typer leaves quietly
+        except BrokenPipeError:  # a program such as `head` closed the pipe; Typer then exits quietly
             raise
         except OSError as error:
             fail(f"cannot write the results to {error.filename or self.out or 'standard output'} ({error.strerror})")
@@ -80,7 +80,7 @@ class Run:
             typer.echo(table.heading(name_width))
         actions, index, refused = Counter[Action](), Index(), 0
         results = map_in_order(self._one, scans, BATCH_WORKERS if self.batched else WORKERS)
-        # Results that scroll past on the terminal are their own progress.
+        # No progress bar is needed while the rows appear on the terminal.
         for inspection, entry in results if sys.stdout.isatty() else with_progress(results, total):
             typer.echo(inspection.model_dump_json().encode() if self.json else table.row(inspection, name_width))
             actions[inspection.recommendation.action] += 1
@@ -112,7 +112,7 @@ def tell_actions(actions: Counter[Action]) -> None:
 
 
 def with_progress(items: Iterable[Item], total: int) -> Iterator[Item]:
-    """`items`, with a bar if standard error is a terminal. Rich is slow to import, so only then is it."""
+    """`items`, with a bar if standard error is a terminal. Rich is slow to import, so it is imported late."""
     if total == 1 or not sys.stderr.isatty():
         yield from items
         return
