@@ -32,7 +32,9 @@ def read_predictions(path):
 def test_a_record_is_read_and_written_back_unchanged(tmp_path):
     ((inspection, decision),) = read_records(FORMATS / "record.json")
     assert (inspection.photos[0].parcels[0].damage[0].mask.area, decision.action) == (2000, "hold")
-    written = record_json(inspection, decision).replace('"packaging":null,', "")  # the one key added since
+    written = record_json(inspection, decision)
+    for added_since in ("packaging", "passage"):
+        written = written.replace(f'"{added_since}":null,', "")
     assert written == (FORMATS / "record.json").read_text(encoding="utf-8").strip()
     found = read_predictions(Path(shutil.copy(FORMATS / "record.json", tmp_path)))
     assert found.objects.area.tolist() == [8000, 2000]

@@ -2,6 +2,7 @@
 
 import os
 import uuid
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cache
@@ -12,7 +13,7 @@ from parcelscope import __version__
 from parcelscope.decision import Assessor, Calibration, Policy, SuppliedProbability, recommend
 from parcelscope.evidence import Perception
 from parcelscope.photo import Photo, PhotoError, PhotoSource, read_photo
-from parcelscope.record import Findings, Inspection, PhotoRecord, Provenance
+from parcelscope.record import Findings, Inspection, Passage, PhotoRecord, Provenance
 from parcelscope.report import template_report
 
 Location = str | os.PathLike[str] | None
@@ -47,14 +48,22 @@ class Inspector:
         """Inspect the views of one scan. A photo that cannot be read is recorded as refused, and rules out release."""
         if not photos:
             raise ValueError("an inspection needs at least one photo")
+        assessor = self.assessor(supplied)
+        return self.conclude([self._look(photo, assessor) for photo in photos], assessor)
+
+    def assessor(self, supplied: SuppliedProbability | None = None) -> Assessor:
+        """An assessor with this policy, and with the calibration if it was fitted for this model."""
         fitted = self.calibration and self.calibration.for_model(self.model.version)
-        assessor = Assessor(self.policy, fitted, supplied)
-        views = tuple(self._look(photo, assessor) for photo in photos)
+        return Assessor(self.policy, fitted, supplied)
+
+    def conclude(self, views: Sequence[PhotoRecord], assessor: Assessor, passage: Passage | None = None) -> Inspection:
+        """The record of one scan, from the views that `assessor` has assessed."""
         assessment = assessor.assess_scan(views)
         findings = Findings(
             id=uuid.uuid4().hex,
             created_at=datetime.now(UTC),
-            photos=views,
+            photos=tuple(views),
+            passage=passage,
             assessment=assessment,
             recommendation=recommend(views, assessment, self.policy),
             provenance=Provenance(

@@ -195,6 +195,15 @@ class Provenance(Frozen):
     severe_damage: str
 
 
+class Passage(Frozen):
+    """When a parcel was in view, in seconds from the start of a video, and the barcodes that were read on it."""
+
+    source: str
+    start_seconds: float
+    end_seconds: float
+    barcodes: tuple[str, ...] = ()
+
+
 class Findings(Frozen):
     """All that an inspection established. A report is written from this, and cannot change it."""
 
@@ -202,6 +211,7 @@ class Findings(Frozen):
     id: str
     created_at: datetime
     photos: tuple[PhotoRecord, ...] = Field(min_length=1)
+    passage: Passage | None = None
     assessment: Assessment
     recommendation: Recommendation
     provenance: Provenance
