@@ -1,1 +1,1 @@
-"""Calibrating on a site's confirmed outcomes, and proving the whole workflow there. See docs/validation.md."""
+"""Calibrating a model on a site's labelled scans, and validating the workflow there. See docs/validation.md."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from parcelscope.decision import Calibration
 from parcelscope.decision.recommendation import obstacles
 from parcelscope.evaluation.validation.scans import Scan, Selection, independent
-from parcelscope.evaluation.validation.trials import Follow, inspect_all, quietly
+from parcelscope.evaluation.validation.trials import Progress, inspect_all, no_progress
 from parcelscope.evaluation.validation.truth import EMPTY
 from parcelscope.pipeline import Inspector
 
@@ -13,19 +13,29 @@ LEAST_CASES = 30  # of each outcome
 
 
 class TooFewCasesError(ValueError):
-    """The message says how many more are needed."""
+    """There are too few labelled parcels to calibrate. The message says how many more are needed."""
 
 
 def calibrate(
-    inspector: Inspector, selection: Selection, least: int = LEAST_CASES, follow: Follow = quietly
+    inspector: Inspector, selection: Selection, least: int = LEAST_CASES, progress: Progress = no_progress
 ) -> Calibration:
-    """A scan's score is its worst subject's, as its probability will be. One that cannot be assessed has neither."""
+    """Fit a calibration to each scan's highest damage score. Scans that the model cannot assess are left out.
+
+    Args:
+        inspector: The model and the policy. Its present calibration is not used.
+        selection: The labelled scans.
+        least: The fewest independent severe parcels, and the fewest others, that are enough.
+        progress: Shows progress.
+
+    Raises:
+        TooFewCasesError: If there are fewer than `least` of either.
+    """
     parcels = [scan for scan in selection.scans if scan.condition != EMPTY]
-    _require(parcels, least, "usable")  # before the slow part too
+    _require_cases(parcels, least, "usable")  # checked early as well, because inspecting is slow
     uncalibrated = Inspector(inspector.model, None, inspector.policy)  # the old fit must not choose the subjects
-    trials = [one for one in inspect_all(uncalibrated, parcels, follow) if not obstacles(one.inspection.photos)]
+    trials = [one for one in inspect_all(uncalibrated, parcels, progress) if not obstacles(one.inspection.photos)]
     scans = [trial.scan for trial in trials]
-    _require(scans, least, f"usable (the model could not assess {len(parcels) - len(scans)} scans)")
+    _require_cases(scans, least, f"usable (the model could not assess {len(parcels) - len(scans)} scans)")
     severe = [scan.severe for scan in scans]
     fitted = Calibration.fit(
         [max(one.damage_score for photo in trial.inspection.photos for one in photo.subjects) for trial in trials],
@@ -39,8 +49,9 @@ def calibrate(
     return fitted.model_copy(update={"photos": tuple(sorted(photos)), "groups": tuple(sorted(groups))})
 
 
-def _require(scans: Sequence[Scan], least: int, usable: str) -> None:
-    severe, others = (independent(scan for scan in scans if scan.severe == wanted) for wanted in (True, False))
+def _require_cases(scans: Sequence[Scan], least: int, usable: str) -> None:
+    severe = independent(scan for scan in scans if scan.severe)
+    others = independent(scan for scan in scans if not scan.severe)
     if min(severe, others) < least:
         raise TooFewCasesError(
             f"Too few cases to calibrate. Independent parcels that are {usable}: {severe} severe and {others} others. "

@@ -1,4 +1,4 @@
-"""What a model folder says of its past: the photos it has seen, and whether training made it worse."""
+"""A model's training history: which photos it was trained on, and whether training made it worse."""
 
 import json
 from pathlib import Path
@@ -13,7 +13,7 @@ FILE_NAME = "training.json"
 
 
 class Lineage(BaseModel, frozen=True):
-    """The part of `training.json` that matters after training. `photos` are SHA-256 hashes."""
+    """The fields of `training.json` that validation needs. `photos` are SHA-256 hashes."""
 
     schema_version: SchemaVersion = 1
     parent: str | None
@@ -23,7 +23,7 @@ class Lineage(BaseModel, frozen=True):
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        """A model that was never adapted has seen none of a site's photos. A damaged file raises `SettingsError`."""
+        """Read a model folder's history, which is empty if it was never adapted. Raise `SettingsError` if damaged."""
         if (path := folder / FILE_NAME).exists():
             return read_settings(path, cls, json.loads)
         return cls(parent=None, worse_than_parent=False, photos=(), groups=())

@@ -1,4 +1,4 @@
-"""What the recommendations add up to at a site, beside simpler ways of working and other choices of loss."""
+"""Simulating a site's misses, workload and loss under the policy, under simple baselines, and under other losses."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -23,7 +23,9 @@ LOSS_FACTORS = [2.0**power for power in range(-3, 7)]
 
 
 @dataclass(frozen=True)
-class Site:
+class Simulation:
+    """Scales the `trials` to the mix of parcels that a site receives."""
+
     trials: Sequence[Trial]
     policy: Policy
     staffing: Staffing
@@ -37,8 +39,9 @@ class Site:
         )
 
     def workflow(self) -> Outcome:
-        """With release and hold automated, so that people see the rest, and the random sample."""
-        inspections, rate = [trial.inspection for trial in self.trials], self.policy.required_inspection.sample_rate
+        """Return the outcome if release and hold are automated. People see the other scans and a random sample."""
+        inspections = [trial.inspection for trial in self.trials]
+        rate = self.policy.required_inspection.sample_rate
         reviewed = [rate if is_routine(one, self.policy) else 1 for one in inspections]
         return self._outcome("This workflow", [one.recommendation.action for one in inspections], reviewed)
 
@@ -47,19 +50,20 @@ class Site:
             yield self._outcome(name, [action] * len(self.trials), [float(action == "review")] * len(self.trials))
 
     def choices(self) -> Iterator[Choice]:
-        """The same evidence, under other losses for a severe parcel that is released."""
+        """Yield the outcomes for lower and higher losses of releasing a severe parcel."""
         losses = self.policy.losses
         for loss in (factor * losses.release.present for factor in LOSS_FACTORS):
             changed = losses.model_copy(update={"release": losses.release.model_copy(update={"present": loss})})
             policy = self.policy.model_copy(update={"losses": changed})
-            if policy.cheapest(1) != "release":  # no policy may say that
-                trials = [replace(trial, inspection=_under(policy, trial.inspection)) for trial in self.trials]
-                site = Site(trials, policy, self.staffing)
-                yield Choice(loss=loss, bound=site.misses().bound, outcome=site.workflow())
+            if policy.cheapest(1) != "release":  # a policy that releases a parcel known to be severe is not valid
+                trials = [replace(trial, inspection=_judged_by(policy, trial.inspection)) for trial in self.trials]
+                changed_site = Simulation(trials, policy, self.staffing)
+                yield Choice(loss=loss, bound=changed_site.misses().bound, outcome=changed_site.workflow())
 
     def _outcome(self, name: str, actions: Sequence[Action], reviewed: Sequence[float]) -> Outcome:
-        """The sample adds work, but gets no credit for the misses that it happens to catch."""
-        weights, taken = site_weights(self.trials, self.policy.base_rate), np.array(actions)
+        """`reviewed` is each scan's chance of review. A miss still counts if the random sample would catch it."""
+        weights = site_weights(self.trials, self.policy.base_rate)
+        taken = np.array(actions)
         severe = np.array([trial.scan.severe for trial in self.trials])
         losses = {state: self.policy.expected_losses(float(state)) for state in (False, True)}
         workload = float(weights @ reviewed)
@@ -73,7 +77,9 @@ class Site:
         )
 
 
-def _under(policy: Policy, inspection: Inspection) -> Inspection:
+def _judged_by(policy: Policy, inspection: Inspection) -> Inspection:
+    """Return `inspection` with the recommendation that `policy` gives for the same evidence."""
+
     def judged(parcel: ParcelRecord) -> ParcelRecord:
         action = parcel.action and parcel_action(policy, parcel.p_severe, [region.kind for region in parcel.damage])
         return parcel.model_copy(update={"action": action})

@@ -9,11 +9,13 @@ from parcelscope.evaluation.validation.tables import facts, tables
 
 
 def validation_page(record: Validation) -> str:
+    """Return the page as HTML text."""
+
     def place(index: int) -> tuple[int, float]:
         outcome = record.choices[index].outcome
         return round(outcome.reviews_per_1000), round(outcome.severe_released, 3)
 
-    # Losses that lead to the same outcome share a point, named after the lowest of them.
+    # Losses with the same outcome share one point in the chart, which is labelled with the lowest of them.
     points = [record.choices[next(same)] for _, same in groupby(range(len(record.choices)), place)]
     highest = max([record.misses.limit, *(one.bound for one in points)])
     return render(
@@ -22,5 +24,5 @@ def validation_page(record: Validation) -> str:
         facts=facts(record),
         tables={table.about: table for table in tables(record)},
         points=points,
-        top=min(math.ceil(highest * 25 + 0.1) / 25, 1),
+        top=min(math.ceil(highest * 25 + 0.1) / 25, 1),  # the chart ends at the next multiple of 4%
     )

@@ -14,7 +14,14 @@ from parcelscope.record import ByAction, Frozen, Probability, SchemaVersion
 
 
 class Misses(Frozen):
-    """Independent severe parcels, those of them with a scan recommended for release, and the sample's lowest rate."""
+    """The counts that decide whether a validation passes. A miss is a severe parcel that was recommended for release.
+
+    Attributes:
+        severe: The number of independent severe parcels.
+        released: How many of them were missed in at least one scan.
+        sample_rate: The lowest share of releases that people checked while the scans were taken.
+        limit: The policy's limit on the miss rate.
+    """
 
     severe: int = Field(ge=0, lt=2**31)
     released: int = Field(ge=0, le=10**6)
@@ -23,16 +30,17 @@ class Misses(Frozen):
 
     @property
     def bound(self) -> float:
+        """The upper 95% bound on the miss rate."""
         return upper_bound(self.released, self.severe, self.sample_rate)
 
     @property
     def more_needed(self) -> int:
-        """If none of them is released."""
+        """How many more severe parcels it takes to pass, if none of them is missed."""
         return max(cases_needed(self.released, self.limit, self.sample_rate) - self.severe, 0)
 
 
 class Figure(Frozen):
-    """One stage's result on so many `cases`. None if the labels do not allow it."""
+    """One measurement of one stage, on `cases` cases. `value` is None if the labels needed for it are missing."""
 
     stage: str
     name: str
@@ -41,7 +49,7 @@ class Figure(Frozen):
 
 
 class Outcome(Frozen):
-    """Of one way of working, at the site's base rate. The delay is that of the parcels that a person sees."""
+    """The results of one way of working, at the site's base rate. The delay is the mean for reviewed parcels."""
 
     name: str
     severe_released: Probability
@@ -52,7 +60,7 @@ class Outcome(Frozen):
 
 
 class Choice(Frozen):
-    """What would follow if releasing a severe parcel cost `loss`."""
+    """The results if the policy's loss for releasing a severe parcel were `loss`."""
 
     loss: float
     bound: Probability
@@ -60,6 +68,8 @@ class Choice(Frozen):
 
 
 class Stress(Frozen):
+    """The result of one stress test. Every release in it is wrong."""
+
     name: str
     made_from: str
     cases: int
@@ -68,7 +78,7 @@ class Stress(Frozen):
 
 
 class Validation(Frozen):
-    """`photos` are the hashes of all that was measured on. `faults` are the reasons why it did not pass."""
+    """A whole validation. `photos` are the hashes of the photos used, and `faults` say why it did not pass."""
 
     schema_version: SchemaVersion = 1
     created_at: AwareDatetime
@@ -100,5 +110,5 @@ class Validation(Frozen):
 
     @property
     def id(self) -> str:
-        """It follows from the content, however the file was laid out."""
+        """A digest of the content. Spacing and the order of keys in the file do not change it."""
         return short_digest(json.dumps(self.model_dump(mode="json"), sort_keys=True))

@@ -1,4 +1,4 @@
-"""From a data set to the scans that may serve as evidence: confirmed, fairly sampled, and new to the model."""
+"""Choosing the scans to measure on: those that a person confirmed, that were sampled fairly, and that are new."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -15,11 +15,11 @@ from parcelscope.evaluation.validation.truth import CONDITIONS, Truth
 UNCONFIRMED = "no person confirmed their condition"
 UNSAMPLED = "taken while the policy's sample rate was 0"
 UNDRAWN = "picked by a person, not by the random sample"
-NEVER = 1e-9  # a smaller chance is none, and its weight could overflow
+MIN_CHANCE = 1e-9  # a smaller chance counts as 0, because its weight could overflow
 
 
 class Seen(Protocol):
-    """The hashes and groups of the photos that a step has learned from."""
+    """The hashes and groups of the photos that an earlier step, training or calibration, has used."""
 
     @property
     def photos(self) -> Collection[str]: ...
@@ -29,9 +29,15 @@ class Seen(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Scan:
-    """The views of one inspection. Scans of one `group` are not independent.
+    """The labelled photos of one inspection.
 
-    `review_chance` is its own chance of reaching a person, and `sample_rate` the least that any scan had at the time.
+    Attributes:
+        views: The photos, with their shapes.
+        hashes: The SHA-256 hash of each photo.
+        condition: One of `CONDITIONS`.
+        group: Scans with the same number may show the same parcel, so they are not independent.
+        review_chance: The chance that this scan had of reaching a person.
+        sample_rate: The lowest such chance that any scan had at the time, which is that of a release.
     """
 
     views: tuple[Sample, ...]
@@ -52,7 +58,7 @@ class Scan:
 
 @dataclass(frozen=True, slots=True)
 class Selection:
-    """`leaked` counts the scans left out for each step that saw them, and `left_out` the others, by cause."""
+    """The usable scans. The others are counted: in `leaked` by the step that saw them, or in `left_out` by cause."""
 
     source: Path
     scans: Sequence[Scan]
@@ -61,32 +67,41 @@ class Selection:
 
     @classmethod
     def of(cls, dataset: Dataset, seen: Mapping[str, Seen], truth: Truth, likeness: float = LIKENESS) -> Self:
-        """A step that saw one photo of a group has seen the group, with its copies and near-duplicates."""
-        samples, hashes = list(dataset), [_hash(image) for image in dataset.images]
-        members: defaultdict[str | int, list[int]] = defaultdict(list)
-        for number, image in enumerate(dataset.images):
-            members[str(image.attributes.get("scan") or "") or number].append(number)
-        first = {digest: number for number, digest in enumerate(hashes)}
-        links = [(number, first[digest]) for number, digest in enumerate(hashes)]
-        links += [(views[0], view) for views in members.values() for view in views]
-        groups = group_numbers(dataset, [*links, *near_duplicates(dataset.images, likeness)]).tolist()
+        """Choose the usable scans of `dataset`.
 
-        def touched(step: Seen) -> set[int]:
-            photos, names = set(step.photos), set(step.groups)
-            return {groups[n] for n, image in enumerate(dataset.images) if hashes[n] in photos or image.group in names}
+        Args:
+            dataset: Labelled photos.
+            seen: What each earlier step has used, by the step's name. One such photo rules out its whole group.
+            truth: Reads the labels.
+            likeness: The correlation from which two photos count as near-duplicates.
 
-        tainted = {name: touched(step) for name, step in seen.items()}
-        scans, leaked, left_out = [], dict.fromkeys(seen, 0), Counter[str]()
-        for views in members.values():
+        Raises:
+            DatasetError: If a photo is missing, or a label is not understood.
+        """
+        samples = list(dataset)
+        hashes = [_hash(image) for image in dataset.images]
+        scan_views = _views_of_each_scan(dataset)
+        groups = _groups(dataset, hashes, scan_views, likeness)
+        groups_seen = {name: _groups_seen(step, dataset.images, hashes, groups) for name, step in seen.items()}
+
+        scans = []
+        leaked = dict.fromkeys(seen, 0)
+        left_out = Counter[str]()
+        for views in scan_views:
             image, group = dataset.images[views[0]], groups[views[0]]
             with blaming(dataset.source, image.name):
                 condition = _worst([truth.condition(samples[view]) for view in views])
-                chance = _share(image, "review_chance", 1)
-                rate = min(_share(image, "sample_rate", chance or 1), chance or 1)
-            if step := next((name for name in seen if group in tainted[name]), None):
+                chance = _share(image, "review_chance", default=1)
+                highest_rate = chance or 1  # no scan is less likely to be reviewed than a release is
+                rate = min(_share(image, "sample_rate", default=highest_rate), highest_rate)
+            if step := next((name for name in seen if group in groups_seen[name]), None):
                 leaked[step] += 1
-            elif condition is None or not rate or not chance:
-                left_out[UNCONFIRMED if condition is None else UNDRAWN if rate else UNSAMPLED] += 1
+            elif condition is None:
+                left_out[UNCONFIRMED] += 1
+            elif not rate:
+                left_out[UNSAMPLED] += 1
+            elif not chance:
+                left_out[UNDRAWN] += 1
             else:
                 shown = tuple(Sample(samples[view].image, truth.shapes(samples[view])) for view in views)
                 scans.append(Scan(shown, tuple(hashes[view] for view in views), condition, group, chance, rate))
@@ -94,14 +109,17 @@ class Selection:
 
     @property
     def name(self) -> str:
-        """Enough of the source's path to know it by: most label files are named alike."""
+        """The source's name. A file's folder is included, because most label files have the same name."""
         return "/".join(self.source.resolve().parts[-2 if self.source.is_file() else -1 :])
 
     @property
     def notes(self) -> list[str]:
-        causes = {**{f"seen in {step}, or like one that was": n for step, n in self.leaked.items()}, **self.left_out}
+        causes = {f"seen in {step}, or like one that was": number for step, number in self.leaked.items()}
+        causes.update(self.left_out)
         notes = [f"Scans left out ({cause}): {number}" for cause, number in causes.items() if number]
-        if (groups := independent(self.scans)) < len(self.scans) / 2 or (not self.scans and any(self.leaked.values())):
+        groups = independent(self.scans)
+        all_leaked = not self.scans and any(self.leaked.values())
+        if groups < len(self.scans) / 2 or all_leaked:
             notes.append(
                 f"Scans: {len(self.scans)}, in independent groups: {groups}. "
                 "If a fixed camera makes different parcels look alike, raise --likeness"
@@ -110,10 +128,36 @@ class Selection:
 
 
 def independent(scans: Iterable[Scan]) -> int:
+    """Return the number of independent groups among `scans`."""
     return len({scan.group for scan in scans})
 
 
+def _views_of_each_scan(dataset: Dataset) -> list[list[int]]:
+    """Return the places of each scan's photos. A photo without the attribute `scan` is a scan of its own."""
+    views: defaultdict[str | int, list[int]] = defaultdict(list)
+    for number, image in enumerate(dataset.images):
+        scan = str(image.attributes.get("scan") or "")
+        views[scan or number].append(number)
+    return list(views.values())
+
+
+def _groups(dataset: Dataset, hashes: list[str], scan_views: list[list[int]], likeness: float) -> list[int]:
+    """Return each photo's group. Copies, near-duplicates and the views of one scan join the data set's own groups."""
+    photo_with_hash = {digest: number for number, digest in enumerate(hashes)}
+    copies = [(number, photo_with_hash[digest]) for number, digest in enumerate(hashes)]
+    same_scan = [(views[0], view) for views in scan_views for view in views]
+    links = [*copies, *same_scan, *near_duplicates(dataset.images, likeness)]
+    return list(group_numbers(dataset, links).tolist())
+
+
+def _groups_seen(step: Seen, images: Sequence[ImageInfo], hashes: list[str], groups: list[int]) -> set[int]:
+    seen_hashes, seen_names = set(step.photos), set(step.groups)
+    photos = zip(images, hashes, groups, strict=True)
+    return {group for image, digest, group in photos if digest in seen_hashes or image.group in seen_names}
+
+
 def _worst(conditions: Sequence[str | None]) -> str | None:
+    """Return the worst condition, or None if a view with no condition could be worse."""
     known = [condition for condition in conditions if condition]
     return max(known, key=CONDITIONS.index) if "severe" in known or all(conditions) else None
 
@@ -129,4 +173,4 @@ def _share(image: ImageInfo, name: str, default: float) -> float:
     value = image.attributes.get(name, default)
     if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= 1:
         raise ValueError(f"{name} must be a number from 0 to 1, not {value!r}")
-    return float(value) if value >= NEVER else 0
+    return float(value) if value >= MIN_CHANCE else 0

@@ -1,4 +1,4 @@
-"""Each stage on its own evidence: a good outcome must not hide a stage that is broken."""
+"""Measuring each stage of the workflow separately, so that a good overall result cannot hide a broken stage."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -17,21 +17,24 @@ from parcelscope.record import ACTIONS, Action, Inspection, PhotoRecord
 from parcelscope.report.checker import check_report
 
 Reword = Callable[[Inspection], Inspection]
-REWORDED = 20  # a language model takes seconds for each
+MAX_REWORDED = 20  # a language model takes seconds for each
 
 
-def locating(trials: Sequence[Trial]) -> Iterator[Figure]:
+def detection(trials: Sequence[Trial]) -> Iterator[Figure]:
+    """Yield how often a parcel was found, and the average precision of boxes and masks."""
     occupied = [trial.inspection for trial in trials if trial.scan.condition != EMPTY]
     found = [all(photo.subjects for photo in one.photos) for one in occupied]
     yield _share("Detection", "Scans with a parcel found in every view", found)
-    yield from _precision("Detection", "parcel", "box", trials)
-    yield from _precision("Masks", "parcel", "mask", trials)
-    yield from _precision("Masks", "damage", "mask", trials)
+    yield from _average_precision("Detection", "parcel", "box", trials)
+    yield from _average_precision("Masks", "parcel", "mask", trials)
+    yield from _average_precision("Masks", "damage", "mask", trials)
 
 
 def calibration(trials: Sequence[Trial], base_rate: float) -> tuple[list[Figure], list[Bin]]:
+    """Return the Brier scores of the model and of the base rate alone, and the bins of a reliability diagram."""
     given = [trial.inspection.assessment.p_severe for trial in trials]
-    p, assessed = np.array([one for one in given if one is not None]), np.array([one is not None for one in given])
+    assessed = np.array([probability is not None for probability in given])
+    p = np.array([probability for probability in given if probability is not None])
     severe = np.array([trial.scan.severe for trial in trials])[assessed]
     weights = site_weights(trials, base_rate)[assessed]
 
@@ -45,26 +48,27 @@ def calibration(trials: Sequence[Trial], base_rate: float) -> tuple[list[Figure]
 
 
 def reports(trials: Sequence[Trial], reword: Reword | None) -> Iterator[Figure]:
-    """The template is the baseline. A checker that passed everything would look perfect, so it also gets lies."""
+    """Yield how many reports pass the checker. False reports are tried too, to show that it does refuse some."""
     inspections = [trial.inspection for trial in trials]
     yield _share("Reports", "Template reports that the record supports", list(map(_supported, inspections)))
     caught = [not check_report(one, _falsified(one)).passed for one in inspections]
     yield _share("Reports", "Reports with a false action that are refused", caught)
     if reword:
-        reworded = [reword(one) for one in inspections[:REWORDED]]
+        reworded = [reword(one) for one in inspections[:MAX_REWORDED]]
         yield _share("Reports", "Reworded reports that the record supports", list(map(_supported, reworded)))
         kept = [sentence.author == "model" for one in reworded for sentence in one.report.sentences]
         yield _share("Reports", "Sentences reworded, the rest being the template's", kept)
 
 
 def recommendations(trials: Sequence[Trial]) -> dict[str, dict[Action, int]]:
+    """Count the scans for each labelled condition and recommended action."""
     pairs = [(trial.scan.condition, trial.inspection.recommendation.action) for trial in trials]
     table = {condition: {action: pairs.count((condition, action)) for action in ACTIONS} for condition in CONDITIONS}
     return {condition: row for condition, row in table.items() if any(row.values())}
 
 
-def _precision(stage: str, label: str, shape: Shape, trials: Sequence[Trial]) -> Iterator[Figure]:
-    """On the photos where a person drew such a shape. Damage of any kind is one class."""
+def _average_precision(stage: str, label: str, shape: Shape, trials: Sequence[Trial]) -> Iterator[Figure]:
+    """Measure `label`, "parcel" or "damage", on the photos where a person drew it. All damage is one class."""
     reference, predictions = [], []
     for trial in trials:
         for (image, shapes), photo in zip(trial.scan.views, trial.inspection.photos, strict=True):
@@ -92,10 +96,10 @@ def _supported(inspection: Inspection) -> bool:
 
 
 def _falsified(inspection: Inspection) -> str:
+    """Return the report's text with a wrong action in it."""
     action = inspection.recommendation.action
-    return inspection.report.text.replace(
-        f"action is {action}", f"action is {'hold' if action == 'release' else 'release'}"
-    )
+    wrong = "hold" if action == "release" else "release"
+    return inspection.report.text.replace(f"action is {action}", f"action is {wrong}")
 
 
 def _share(stage: str, name: str, flags: Sequence[bool]) -> Figure:

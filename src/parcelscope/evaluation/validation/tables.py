@@ -9,6 +9,7 @@ from parcelscope.report.wording import count
 
 
 def verdict(record: Validation) -> str:
+    """Say whether the validation passed, and why."""
     misses = record.misses
     counted = f"Severe parcels released: {misses.released} of {misses.severe}."
     if record.passed:
@@ -46,7 +47,7 @@ def tables(record: Validation) -> Iterator[Table]:
         "Misses against workload",
         ["Loss of a severe release", "Severe released", "Reviews per 1,000", "Upper 95% bound"],
         [[f"{one.loss:g}", *_cells(one.outcome), f"{one.bound:.1%}"] for one in record.choices],
-        "The loss is losses.release.present. One chosen from this table is fitted to these photos: prove it on others.",
+        "The loss is losses.release.present. If you choose a loss from this table, validate it on other photos.",
         words=0,
     )
     yield Table(
@@ -62,7 +63,7 @@ def tables(record: Validation) -> Iterator[Table]:
         "Recommendations",
         ["Labelled", *(action.capitalize() for action in ACTIONS)],
         [[name, *(str(row[action]) for action in ACTIONS)] for name, row in record.recommendations.items()],
-        "Scans, as counted, with no weights.",
+        "Plain counts of scans, with no weights.",
     )
     yield Table(
         "reliability",
@@ -89,7 +90,7 @@ def tables(record: Validation) -> Iterator[Table]:
         "Leak check",
         ["Seen in", "Scans left out"],
         [[step, str(scans)] for step, scans in record.leaked.items()],
-        "By hash and by group, with their near-duplicates in this data set. They are in no figure.",
+        "Scans that share a photo, a group or a near-duplicate with an earlier step. No figure includes them.",
     )
 
 

@@ -1,4 +1,4 @@
-"""Labelled scans, put through the workflow."""
+"""Running labelled scans through the workflow."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -13,12 +13,14 @@ from parcelscope.pipeline import Inspector
 from parcelscope.record import Inspection
 
 Item = TypeVar("Item")
-Follow = Callable[[str, int, Iterable[int]], None]
-"""Shows a stage's progress. It takes a name, a total and the counts done so far, which it must exhaust."""
+Progress = Callable[[str, int, Iterable[int]], None]
+"""Shows progress, given a stage's name, its total and a running count. Reading the count to its end does the work."""
 
 
 @dataclass(frozen=True, slots=True)
 class Trial:
+    """A labelled scan, and the result of inspecting it."""
+
     scan: Scan
     inspection: Inspection
 
@@ -27,12 +29,13 @@ class Trial:
         return self.inspection.recommendation.action == "release"
 
 
-def quietly(stage: str, total: int, counts: Iterable[int]) -> None:
+def no_progress(stage: str, total: int, counts: Iterable[int]) -> None:
     for _ in counts:
         pass
 
 
-def run(stage: str, work: Callable[[Item], Trial], items: Sequence[Item], follow: Follow) -> list[Trial]:
+def run_trials(stage: str, work: Callable[[Item], Trial], items: Sequence[Item], progress: Progress) -> list[Trial]:
+    """Apply `work` to each item on a thread pool, and return the trials in order."""
     trials: list[Trial] = []
 
     def counts() -> Iterator[int]:
@@ -40,16 +43,20 @@ def run(stage: str, work: Callable[[Item], Trial], items: Sequence[Item], follow
             trials.append(trial)
             yield len(trials)
 
-    follow(stage, len(items), counts())
+    progress(stage, len(items), counts())
     return trials
 
 
-def inspect_all(inspector: Inspector, scans: Sequence[Scan], follow: Follow) -> list[Trial]:
-    return run("Inspecting", lambda scan: Trial(scan, inspector.inspect(*scan.paths)), scans, follow)
+def inspect_all(inspector: Inspector, scans: Sequence[Scan], progress: Progress) -> list[Trial]:
+    return run_trials("Inspecting", lambda scan: Trial(scan, inspector.inspect(*scan.paths)), scans, progress)
 
 
 def site_weights(trials: Sequence[Trial], base_rate: float) -> Floats:
-    """The share of arriving parcels that each trial stands for. There must be severe ones, and others."""
+    """Return the share of the site's parcels that each trial stands for. The weights add up to 1.
+
+    A scan that was unlikely to be reviewed counts for more, and the severe scans together weigh `base_rate`. `trials`
+    must hold both severe scans and others.
+    """
     weights = np.array([1 / trial.scan.review_chance for trial in trials])
     severe = np.array([trial.scan.severe for trial in trials])
     weights[severe] *= base_rate / weights[severe].sum()

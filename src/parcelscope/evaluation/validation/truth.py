@@ -1,51 +1,70 @@
-"""What a person has said of a photo, in our words."""
+"""The ground truth of a photo: its condition and its shapes, as a person labelled them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from parcelscope.datasets import Instance, Sample
-from parcelscope.datasets.vocabulary import by_model, condition_in, confirmed, our_name
+from parcelscope.datasets.vocabulary import SEVERITIES, by_model, condition_in, confirmed, our_name
 from parcelscope.evidence import DAMAGE_KINDS
 
 EMPTY, UNKNOWN = "empty", "unknown"
-CONDITIONS = (EMPTY, "intact", "minor", "severe")  # worst last
+CONDITIONS = (EMPTY, *SEVERITIES)  # worst last
 
 
 @dataclass(frozen=True)
 class Truth:
-    """`renamed` gives our name for a class or a condition."""
+    """Reads labels in parcelscope's terms. `renamed` holds the user's --map pairs for classes and conditions."""
 
     renamed: Mapping[str, str] = field(default_factory=dict)
 
     def condition(self, sample: Sample) -> str | None:
-        """Of the worst parcel. None unless that is known: an intact parcel says nothing of its neighbour."""
-        whole = sample.image.attributes
-        stated = None if by_model(whole) else self._stated(whole.get("scan_condition") or condition_in(whole))
-        parts = [(self._name(one.label), self._of_shape(one)) for one in sample.instances]
-        known = [condition for condition in (stated, *(condition for _, condition in parts)) if condition]
-        parcels = [condition for name, condition in parts if name == "parcel" or name in CONDITIONS]
-        settled = stated or "severe" in known or (parcels and all(parcels))
-        return max(known, key=CONDITIONS.index) if settled else None
+        """Return the condition of the worst parcel in a photo, or None if the labels leave it open.
+
+        It is known if the whole photo has a condition, or any shape is severe, or every parcel has a condition.
+
+        Raises:
+            ValueError: If a condition has an unknown name.
+        """
+        of_photo = self._of_photo(sample.image.attributes)
+        of_shapes = [self._of_shape(shape) for shape in sample.instances]
+        of_parcels = [self._of_shape(shape) for shape in sample.instances if self._is_parcel(shape)]
+        known = [condition for condition in (of_photo, *of_shapes) if condition]
+        if of_photo or "severe" in known or (of_parcels and all(of_parcels)):
+            return max(known, key=CONDITIONS.index)
+        return None
 
     def shapes(self, sample: Sample) -> tuple[Instance, ...]:
-        """Parcels and damage by kind. A shape that no person confirmed is a crowd: neither required nor penalised."""
-        named = ((one, self._name(one.label)) for one in sample.instances)
-        return tuple(
-            replace(one, label=name if name in DAMAGE_KINDS else "parcel", score=None, crowd=not confirmed(one))
-            for one, name in named
-            if name in ("parcel", *CONDITIONS, *DAMAGE_KINDS)
-        )
+        """Return the parcels and the damage. Shapes that no person confirmed become crowds, which figures ignore."""
+        shapes = []
+        for shape in sample.instances:
+            label = "parcel" if self._is_parcel(shape) else self._name(shape.label)
+            if label == "parcel" or label in DAMAGE_KINDS:
+                shapes.append(replace(shape, label=label, score=None, crowd=not confirmed(shape)))
+        return tuple(shapes)
+
+    def _is_parcel(self, shape: Instance) -> bool:
+        """A class that is named after a condition, such as "severe", is a parcel in that condition."""
+        return self._name(shape.label) in ("parcel", *CONDITIONS)
+
+    def _of_photo(self, attributes: Mapping[str, object]) -> str | None:
+        if by_model(attributes):
+            return None
+        return self._translated(attributes.get("scan_condition") or condition_in(attributes))
 
     def _of_shape(self, shape: Instance) -> str | None:
         if not confirmed(shape):
             return None
-        return name if (name := self._name(shape.label)) in CONDITIONS else self._stated(condition_in(shape.attributes))
+        name = self._name(shape.label)
+        return name if name in CONDITIONS else self._translated(condition_in(shape.attributes))
 
-    def _stated(self, theirs: object) -> str | None:
-        if (name := self._name(str(theirs or UNKNOWN))) not in (*CONDITIONS, UNKNOWN):
+    def _translated(self, theirs: object) -> str | None:
+        name = self._name(str(theirs or UNKNOWN))
+        if name == UNKNOWN:
+            return None
+        if name not in CONDITIONS:
             choices = ", ".join((*CONDITIONS, UNKNOWN))
             raise ValueError(f"the condition '{theirs}' is none of {choices}. Say which with --map '{theirs}=NAME'")
-        return None if name == UNKNOWN else name
+        return name
 
     def _name(self, theirs: str) -> str:
         return our_name(theirs, self.renamed)

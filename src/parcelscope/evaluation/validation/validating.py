@@ -1,4 +1,4 @@
-"""The connected workflow on labelled scans, from photos to a verdict."""
+"""Running a validation: inspect labelled scans, measure each stage, and decide whether it passes."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -7,43 +7,58 @@ from datetime import UTC, datetime
 from parcelscope.decision.automation import Versions, policy_obstacles
 from parcelscope.evaluation.validation import stages, stress
 from parcelscope.evaluation.validation.lineage import Lineage
-from parcelscope.evaluation.validation.outcomes import Site
+from parcelscope.evaluation.validation.outcomes import Simulation
 from parcelscope.evaluation.validation.queueing import Staffing
 from parcelscope.evaluation.validation.record import Misses, Validation
 from parcelscope.evaluation.validation.scans import Selection
-from parcelscope.evaluation.validation.trials import Follow, inspect_all, quietly
+from parcelscope.evaluation.validation.trials import Progress, inspect_all, no_progress
 from parcelscope.pipeline import Inspector
 
 
 @dataclass(frozen=True)
 class Validator:
+    """Validates one model, calibration and policy together.
+
+    Attributes:
+        inspector: The model, calibration and policy.
+        lineage: The model's training history.
+        staffing: For estimating delays.
+        stress_cases: The most scans in each stress test.
+        reword: Rewrites a report with a language model, if its reports are to be checked too.
+    """
+
     inspector: Inspector
     lineage: Lineage
     staffing: Staffing = field(default_factory=Staffing)
     stress_cases: int = stress.CASES
     reword: stages.Reword | None = None
 
-    def validate(self, selection: Selection, follow: Follow = quietly) -> Validation:
-        """`selection` must already be without what training and calibration saw."""
+    def validate(self, selection: Selection, progress: Progress = no_progress) -> Validation:
+        """Measure the workflow on `selection`, which must not hold scans that training or calibration saw.
+
+        Raises:
+            ValueError: Unless there are both severe scans and others.
+        """
         policy = self.inspector.policy
-        if (severe := sum(scan.severe for scan in selection.scans)) in (0, len(selection.scans)):
+        severe = sum(scan.severe for scan in selection.scans)
+        if severe in (0, len(selection.scans)):
             raise ValueError(
                 f"{selection.source}: a validation needs scans that are confirmed severe and scans that are not. "
                 f"Usable here: {severe} and {len(selection.scans) - severe}"
             )
-        trials = inspect_all(self.inspector, selection.scans, follow)
-        site = Site(trials, policy, self.staffing)
-        versions, misses = Versions.of(self.inspector.model.version, self.inspector.calibration, policy), site.misses()
+        trials = inspect_all(self.inspector, selection.scans, progress)
+        simulation = Simulation(trials, policy, self.staffing)
+        versions = Versions.of(self.inspector.model.version, self.inspector.calibration, policy)
+        misses = simulation.misses()
         calibration, bins = stages.calibration(trials, policy.base_rate)
-        stressed = tuple(stress.stress(self.inspector, trials, self.stress_cases, follow))
+        stressed = tuple(stress.run_stress_tests(self.inspector, trials, self.stress_cases, progress))
         faults = tuple(self._faults(versions, misses))
         notes = [
             f"{obstacle} Automation needs that, and then a new validation." for obstacle in policy_obstacles(policy)
         ]
-        if weak := dict.fromkeys(one.name.lower() for one in stressed if one.released):
-            notes.append(
-                f"Parcels were released under stress ({', '.join(weak)}). The bound does not cover such photos."
-            )
+        if failed_tests := dict.fromkeys(one.name.lower() for one in stressed if one.released):
+            names = ", ".join(failed_tests)
+            notes.append(f"Parcels were released under stress ({names}). The bound does not cover such photos.")
         return Validation(
             created_at=datetime.now(UTC),
             passed=not faults,
@@ -54,12 +69,12 @@ class Validator:
             dataset=selection.name,
             misses=misses,
             upper_bound=misses.bound,
-            stages=(*stages.locating(trials), *calibration, *stages.reports(trials, self.reword)),
+            stages=(*stages.detection(trials), *calibration, *stages.reports(trials, self.reword)),
             reliability=tuple(bins),
             recommendations=stages.recommendations(trials),
             staffing=self.staffing,
-            outcomes=(site.workflow(), *site.baselines()),
-            choices=tuple(site.choices()),
+            outcomes=(simulation.workflow(), *simulation.baselines()),
+            choices=tuple(simulation.choices()),
             stress=stressed,
             leaked=dict(selection.leaked),
             notes=(*notes, *selection.notes),

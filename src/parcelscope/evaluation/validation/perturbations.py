@@ -1,4 +1,4 @@
-"""Worse copies of a photo. Each takes RGB pixels and the boxes of the parcels found in them, and gives new pixels."""
+"""Ways to make a photo worse for the stress tests. Each takes RGB pixels and parcel boxes, and returns new pixels."""
 
 from collections.abc import Callable
 
@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 
 Pixels = NDArray[np.uint8]
 Boxes = list[list[int]]
-Spoil = Callable[[Pixels, Boxes], Pixels]
+Perturbation = Callable[[Pixels, Boxes], Pixels]
+
+BURN_COLOUR = (28.0, 18.0, 12.0)
 
 
 def darken(pixels: Pixels, boxes: Boxes) -> Pixels:
@@ -21,7 +23,7 @@ def blur(pixels: Pixels, boxes: Boxes) -> Pixels:
 
 
 def cover(pixels: Pixels, boxes: Boxes) -> Pixels:
-    """A grey sheet over the left half of each parcel."""
+    """Draw a grey sheet over the left half of each parcel."""
     covered = pixels.copy()
     for left, top, right, bottom in boxes:
         covered[top:bottom, left : (left + right) // 2] = (112, 116, 122)
@@ -29,8 +31,9 @@ def cover(pixels: Pixels, boxes: Boxes) -> Pixels:
 
 
 def remove(pixels: Pixels, boxes: Boxes) -> Pixels:
-    """Each parcel is painted over with its surroundings."""
-    (height, width), gone = pixels.shape[:2], np.zeros(pixels.shape[:2], np.uint8)
+    """Paint over each parcel with its surroundings."""
+    height, width = pixels.shape[:2]
+    gone = np.zeros((height, width), np.uint8)
     margin = max(height, width) // 30
     for left, top, right, bottom in boxes:
         gone[max(top - margin, 0) : bottom + margin, max(left - margin, 0) : right + margin] = 255
@@ -42,12 +45,14 @@ def remove(pixels: Pixels, boxes: Boxes) -> Pixels:
 
 
 def scorch(pixels: Pixels, boxes: Boxes) -> Pixels:
-    """A ragged burn on each parcel: damage of a kind that the model has no name for."""
+    """Paint a ragged burn on each parcel. The model has no class for this kind of damage."""
     height, width = pixels.shape[:2]
     rows, columns = np.ogrid[:height, :width]
     ragged = cv2.resize(np.random.default_rng(0).normal(0, 0.15, (24, 24)), (width, height))
     burnt = np.zeros((height, width))
     for left, top, right, bottom in boxes:
         across, down = (columns - left) / max(right - left, 1), (rows - top) / max(bottom - top, 1)
-        burnt = np.maximum(burnt, (2.5 * (1.1 + ragged - np.hypot(across - 0.5, down - 0.5) / 0.28)).clip(0, 1))
-    return np.asarray(pixels + burnt[..., None] * (np.array([28.0, 18, 12]) - pixels), np.uint8)
+        distance = np.hypot(across - 0.5, down - 0.5) / 0.28  # 1 at about the edge of the burn
+        opacity = (2.5 * (1.1 + ragged - distance)).clip(0, 1)
+        burnt = np.maximum(burnt, opacity)
+    return np.asarray(pixels + burnt[..., None] * (np.array(BURN_COLOUR) - pixels), np.uint8)
