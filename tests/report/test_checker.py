@@ -1,6 +1,7 @@
 """The sentence sets are model-labelled. docs/reports.md gives the score of each when it was first held out."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from parcelscope import Inspector, SuppliedProbability
-from parcelscope.evidence import DAMAGE_KINDS, Perception
+from parcelscope.evidence import DAMAGE_KINDS, PACKAGINGS, Perception
 from parcelscope.photo import read_photo
 from parcelscope.report import template_report
 from parcelscope.report.checker import MAX_CHARACTERS, check_report
@@ -103,8 +104,13 @@ it, a crush and a wet patch, which together cover about a quarter of the visible
     assert not check_report(DAMAGED, draft + "Approved").passed
 
 
+def packed(packaging, *arguments, **options):
+    return replace(sighting(*arguments, **options), packaging=packaging)
+
+
 parcels = st.builds(
-    sighting,
+    packed,
+    st.sampled_from([None, *PACKAGINGS]),
     st.floats(0, 1),
     st.sampled_from([(20, 10, 120, 90), (130, 10, 190, 90), (0, 0, 8, 8)]),
     st.lists(st.sampled_from(DAMAGE_KINDS), max_size=3),
@@ -148,6 +154,50 @@ def test_a_fact_belongs_to_its_own_parcel():
         "Both parcels may be damaged.",
     ):
         assert not added(swapped, record).passed
+
+
+MIXED = named("a.jpg", packed("carton", 0.9, kinds=["hole"]), packed("mailer", 0.2, (130, 10, 190, 90)))
+MAILER = named("a.jpg", packed("mailer", 0.9, kinds=["tear"]))
+
+
+@pytest.mark.parametrize(
+    ("record", "sentence", "passes"),
+    [
+        (MIXED, "Parcel 2 is a mailer.", True),
+        (MIXED, "Parcel 1 appears to be a carton.", True),
+        (MIXED, "The model detected one carton and one mailer.", True),
+        (MIXED, "A hole is predicted on the carton.", True),
+        (MIXED, "No damage was marked on the mailer.", True),
+        (MAILER, "The mailer may be torn.", True),
+        (MAILER, "The packaging is a poly bag.", True),
+        (DAMAGED, "The carton may be crushed.", True),
+        (MIXED, "Parcel 1 is a mailer.", False),
+        (MIXED, "Parcel 2 is not a mailer.", False),
+        (MIXED, "The carton is a mailer.", False),
+        (MIXED, "Both parcels are cartons.", False),
+        (MIXED, "The parcels are mailers.", False),
+        (MIXED, "The model detected two mailers.", False),
+        (MIXED, "The model detected one parcel, a mailer.", False),
+        (MIXED, "A hole is predicted on the mailer.", False),
+        (MIXED, "A hole is predicted on the carton and the mailer.", False),
+        (MIXED, "No damage was marked on the carton.", False),
+        (MIXED, "The mailer has a 90% chance of severe damage.", False),
+        (MAILER, "The carton may be torn.", False),
+        (MAILER, "Parcel 1 is other packaging.", False),
+        (MAILER, "There is a bag inside.", False),
+        (MAILER, "The parcel contains a bag.", False),
+        (MAILER, "The parcel is in a bag.", False),
+        (DAMAGED, "The parcel is a mailer.", False),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_packaging_must_be_the_records(record, sentence, passes):
+    assert added(sentence, record).passed == passes
+
+
+def test_the_template_names_packaging_only_where_the_record_has_it():
+    assert "The model classifies parcel 2 as a mailer." in MIXED.report.text
+    assert "classifies" not in DAMAGED.report.text
 
 
 def test_only_a_decision_record_supports_a_status():

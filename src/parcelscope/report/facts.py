@@ -35,6 +35,10 @@ class ParcelFacts:
     def share(self) -> float | None:
         return damage_share(self.record)
 
+    def may_be(self, packaging: str) -> bool:
+        """Whether the parcel may be called this. With no packaging in the record, "carton" just means a parcel."""
+        return packaging == (self.record.packaging or "carton")
+
 
 @dataclass(frozen=True, eq=False)
 class PhotoFacts:

@@ -7,7 +7,7 @@ from parcelscope.record import Inspection, ParcelRecord
 from parcelscope.report.facts import damage_share
 from parcelscope.report.wording import percent
 
-PARCEL_HEADINGS = ("Parcel", "Predicted damage", "Of visible surface", "P(severe)", "Calls for")
+PARCEL_HEADINGS = ("Parcel", "Packaging", "Predicted damage", "Of visible surface", "P(severe)", "Calls for")
 
 
 def moment(time: datetime) -> str:
@@ -22,6 +22,7 @@ def parcel_row(number: int, parcel: ParcelRecord) -> tuple[str, ...]:
     share = damage_share(parcel)
     return (
         str(number),
+        parcel.packaging or "\N{EN DASH}",
         ", ".join(dict.fromkeys(region.kind for region in parcel.damage)) or "none marked",
         "\N{EN DASH}" if share is None else percent(share),
         probability(parcel.p_severe),

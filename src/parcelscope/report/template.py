@@ -16,6 +16,7 @@ class Line(NamedTuple):
     author: Literal["template", "model"] = "template"
 
 
+PACKAGING_WORDS = {"carton": "a carton", "mailer": "a mailer", "other": "other packaging"}
 LIMITS = (
     Line("These findings are predictions and cover only the views taken.", ("limit.prediction", "limit.views")),
     Line("The cause of any damage and the condition of the contents are unknown.", ("limit.cause", "limit.contents")),
@@ -62,7 +63,11 @@ def _photo(photo: PhotoFacts, *, name_is_shared: bool) -> Iterator[Line]:
         return
     detected = count(len(photo.parcels), "parcel")
     yield Line(f"In photo {name}, the model detected {detected}.", (photo.id, f"{photo.id}.count"))
-    yield from map(_parcel, photo.parcels)
+    for parcel in photo.parcels:
+        if parcel.record.packaging and not parcel.record.background:
+            text = f"The model classifies parcel {parcel.number} as {PACKAGING_WORDS[parcel.record.packaging]}."
+            yield Line(text, (parcel.id, f"{parcel.id}.packaging"))
+        yield _parcel(parcel)
 
 
 def _parcel(parcel: ParcelFacts) -> Line:

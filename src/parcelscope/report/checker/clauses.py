@@ -20,7 +20,11 @@ class Piece:
 
 
 class Clause:
-    """`before` is the sentence so far. `topic` is that or, at its start, the last sentence: what "it" refers to."""
+    """One statement in a sentence.
+
+    `before` is the sentence up to this clause, and `last` is the previous sentence. `topic` is what "it" refers to:
+    `before`, or `last` at the start of a sentence.
+    """
 
     def __init__(self, pieces: Sequence[Piece], before: Sequence[Term], sentence: Sequence[Term], last: Sequence[Term]):
         self.link = pieces[0].link
@@ -30,7 +34,7 @@ class Clause:
             self.terms += joint + piece.terms
         self.openings = [piece.terms[0] for piece in pieces if piece.link != "and"]
         self.senses = frozenset().union(*(term.senses for term in self.terms))
-        self.before, self.sentence, self.topic = before, sentence, before or last
+        self.before, self.sentence, self.last, self.topic = before, sentence, last, before or last
         self.negation = next((n for n, term in enumerate(self.terms) if "not" in term.senses), None)
 
     def has(self, names: str) -> bool:

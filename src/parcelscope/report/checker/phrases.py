@@ -92,13 +92,21 @@ def _reference(terms: Sequence[Term], at: int) -> tuple[list[Term], int]:
 
 
 def _content(terms: Sequence[Term]) -> Iterator[Term]:
+    """Drop the words that change no claim, and note on the others what those words said of them."""
     in_noun_phrase = _run(terms, 0, "predict", "damage kind region")  # "Predicted damage ..."
+    after_locative = False
     for term in terms:
         if term.means(_EMPTY):
             in_noun_phrase = term.means("determiner preposition")
-        else:
-            yield term._replace(attributive=True) if in_noun_phrase and not term.means(AUXILIARY) else term
-            in_noun_phrase = term.means("any with") or (term.means("number") and term.figure != Figure.written("1"))
+            after_locative = after_locative or term.means("locative")
+            continue
+        is_adverb_of_place = term.means("locative") and not in_noun_phrase  # "inside", but not "the inside"
+        yield term._replace(
+            attributive=term.attributive or (in_noun_phrase and not term.means(AUXILIARY)),
+            is_location=after_locative or is_adverb_of_place,
+        )
+        in_noun_phrase = term.means("any with") or (term.means("number") and term.figure != Figure.written("1"))
+        after_locative = after_locative and term.means("any all parcel side")  # "on the parcel's back"
 
 
 def _counted(terms: Sequence[Term], at: int) -> tuple[list[Term], int]:
@@ -124,4 +132,4 @@ def _phrase(terms: Sequence[Term], at: int) -> tuple[list[Term], int]:
         return [terms[at]], 1
     used, result = max(matching)
     last = terms[at + used - 1]
-    return [Term(senses(result), terms[at].start, last.end, last.value)], used
+    return [Term(senses(result), terms[at].start, last.end, last.value, is_location=terms[at].is_location)], used

@@ -45,7 +45,7 @@ def support(clause: Clause, scope: Scope, readings: Iterable[Reading]) -> list[s
     for candidate in readings:
         try:
             if candidate.fits(clause) and (facts := candidate.verify(clause, scope)) is not None:
-                return [*scope.ids, *_counts(clause, scope), *facts]
+                return [*scope.ids, *_counts(clause, scope), *facts, *_packagings(clause, scope)]
         except UnsupportedError as refusal:
             refusals.append(refusal)
     if refusals:
@@ -63,6 +63,13 @@ def presupposed(clause: Clause, scope: Scope) -> None:
         raise UnsupportedError("unsupported", "no damage was marked there", clause.all("damage")[0])
 
 
+def _packagings(clause: Clause, scope: Scope) -> list[str]:
+    """The facts behind a word such as "mailer". `Scope` has already checked that it fits."""
+    if not clause.has("packaging"):
+        return []
+    return [f"{parcel.id}.packaging" for parcel in scope.parcels if parcel.record.packaging]
+
+
 def _counts(clause: Clause, scope: Scope) -> list[str]:
     """Whatever else a clause claims, its counts of photos and parcels must be right."""
     facts = []
@@ -70,6 +77,8 @@ def _counts(clause: Clause, scope: Scope) -> list[str]:
         if term.figure is None:
             continue
         parcels = [parcel for photo in scope.photos for parcel in photo.parcels]
+        if term.means("packaging"):
+            parcels = [parcel for parcel in parcels if parcel.may_be(term.value)]
         if "photo" in term.senses:
             refused = sum(bool(photo.record.refused) for photo in scope.facts.photos)
             noun, actual = "photo", refused if clause.has("read refuse") and refused else len(scope.facts.photos)

@@ -1,6 +1,6 @@
 """Which photos and parcels a clause is about."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from parcelscope.record import FindingKind
@@ -50,7 +50,23 @@ class Scope:
         if numbers := [term for term in clause.all("parcel") if term.nth is not None]:
             parcels = tuple(parcel for term in numbers for parcel in scope._parcels(term))
             scope = type(self)(self.facts, scope.heading, scope.named_photos, parcels)
-        return scope
+        return scope._by_packaging(clause)
+
+    def _by_packaging(self, clause: Clause) -> Self:
+        """Words such as "the mailer" must fit the parcels that are named. If none are, they select the parcels."""
+        terms = clause.all("packaging")
+        names_parcels = bool(self.named_parcels) or len(clause.all("parcel")) > len(terms)
+        for term in terms:
+            fitting = tuple(parcel for parcel in self.parcels if parcel.may_be(term.value))
+            if fitting == self.parcels and (fitting or term.value == "carton"):  # also "no carton was found"
+                continue
+            if names_parcels or not fitting:
+                raise UnsupportedError("unsupported", "the record does not give the parcel that packaging", term)
+            if len(clause.values("packaging")) == 1:
+                return replace(self, named_parcels=fitting)
+            if term.figure is None or clause.has("damage kind region"):  # only "one carton and two mailers" is read
+                raise UnsupportedError("unsupported", "give each kind of packaging a sentence of its own", term)
+        return self
 
     def _photo(self, term: Term) -> PhotoFacts:
         if not 1 <= (number := term.nth or 0) <= len(self.facts.photos):

@@ -21,6 +21,7 @@ class Term(NamedTuple):
     """`value` is a kind, an action or what a name names; `nth` counts a parcel or photo from 1.
 
     An `attributive` term stands inside a noun phrase, as "marked" does in "the marked region", and is no verb.
+    A term `is_location` if it says where something is, as "back" does in "on the back".
     """
 
     senses: frozenset[str]
@@ -30,6 +31,7 @@ class Term(NamedTuple):
     figure: Figure | None = None
     nth: int | None = None
     attributive: bool = False
+    is_location: bool = False
 
     def means(self, names: str) -> bool:
         """Whether it has any of these senses."""

@@ -8,6 +8,10 @@ INSTRUCTION = "Reword the sentence. Keep every fact. Add nothing."
 # Filed under the last part of the id of a sentence's last fact. A small model follows near examples, and only those.
 _EXAMPLES: dict[str, tuple[tuple[str, str], ...]] = {
     "count": (("In photo b.png, the model detected 9 parcels.", "The model found 9 parcels in photo b.png."),),
+    "packaging": (
+        ("The model classifies parcel 9 as a tube.", "Parcel 9 appears to be a tube."),
+        ("The model classifies parcel 7 as a crate.", "Parcel 7 appears to be a crate."),
+    ),
     "share": (
         (
             "On parcel 9, the model predicts 7 damaged regions (tear), covering 6% of its visible surface.",

@@ -64,7 +64,7 @@
     ))
   }
   #if view.rows.len() > 0 {
-    table(columns: (auto, 1fr, auto, auto, auto), table.header(..data.headings.map(small)), ..view.rows.flatten())
+    table(columns: (auto, auto, 1fr, auto, auto, auto), table.header(..data.headings.map(small)), ..view.rows.flatten())
   }
 ]
 

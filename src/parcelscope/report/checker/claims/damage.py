@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
 from parcelscope.report.checker.claims.extent import check_counts, check_place, check_share, kinds_in
+from parcelscope.report.checker.claims.unseen import continues_about_the_unseen
 from parcelscope.report.checker.clauses import Clause
 from parcelscope.report.checker.readings import HEDGE, Support, reading
 from parcelscope.report.checker.scope import Scope, UnsupportedError
@@ -19,7 +20,7 @@ def predicted_damage(clause: Clause, scope: Scope) -> Support:
     earlier = mention(clause.topic, "damage kind region")
     if not clause.has("damage kind region") and not (clause.has("surface visible") and (earlier or clause.has(HEDGE))):
         return None
-    if (clause.borrows_subject and mention(clause.topic, "contents unseen")) or _names_a_cause(clause):
+    if continues_about_the_unseen(clause) or _names_a_cause(clause):
         raise UnsupportedError("addition", "the record says nothing of cause, contents or unseen sides")
     if any(term.means("side") and not term.means("region surface any") for term in clause.terms) and not clause.has(
         "visible"
@@ -55,11 +56,12 @@ def nothing_marked(clause: Clause, scope: Scope) -> Support:
 
 @reading("sound", _SEEING)
 def looks_sound(clause: Clause, scope: Scope) -> Support:
-    elsewhere = clause.borrows_subject and mention(clause.topic, "contents unseen")
-    return None if elsewhere or not clause.has("parcel surface") else _unmarked(clause, scope)
+    return _unmarked(clause, scope) if clause.has("parcel surface") else None
 
 
 def _unmarked(clause: Clause, scope: Scope) -> Support:
+    if continues_about_the_unseen(clause):
+        raise UnsupportedError("addition", "the record says nothing of contents or unseen sides; name the parcel")
     kinds = kinds_in(clause.terms)
     parcels = scope.named_parcels or [parcel for parcel in scope.parcels if not parcel.record.background]
     if marked := {kind for parcel in parcels for kind in parcel.kinds if not kinds or kind in kinds}:

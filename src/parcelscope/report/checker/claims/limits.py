@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import groupby
 
+from parcelscope.report.checker.claims.unseen import reports_on_the_unseen
 from parcelscope.report.checker.clauses import Clause
 from parcelscope.report.checker.readings import HEDGE, Support, presupposed, reading
 from parcelscope.report.checker.scope import Scope
@@ -26,6 +27,9 @@ MARKS = f"{HEDGE} damage kind region"
     negated=True,
 )
 def unknown(clause: Clause, scope: Scope) -> Support:
+    """A claim such as "the back cannot be seen" or "the cause is not known"."""
+    if reports_on_the_unseen(clause):
+        return None
     subject, denied = clause.until("not"), clause.after("not")
     negator = clause.terms[len(subject)]
     seeing = "see show cover visible examine give"

@@ -31,6 +31,16 @@ def detected(clause: Clause, scope: Scope) -> Support:
     return [f"{photo.id}.count" for photo in scope.photos] if clause.has("number") else [p.id for p in scope.photos]
 
 
+@reading("packaging", "detect predict treat type maybe may likely")
+def packaging(clause: Clause, scope: Scope) -> Support:
+    """A claim such as "parcel 1 is a mailer", which needs the record to name each parcel's packaging."""
+    if not scope.parcels or not all(parcel.record.packaging for parcel in scope.parcels):
+        return None
+    is_a_place = any(term.is_location for term in clause.all("parcel"))  # "the parcel is in a bag"
+    has_another_subject = clause.borrows_subject and mention(clause.topic, "damage kind contents unseen cause")
+    return None if is_a_place or has_another_subject else []
+
+
 @reading("parcel", f"{_FINDING} other", negated=True)
 def none_detected(clause: Clause, scope: Scope) -> Support:
     if not clause.has("detect predict") or scope.named_parcels:
