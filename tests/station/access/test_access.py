@@ -29,6 +29,7 @@ ALLOWED = {
         GET /queue, GET /queue/next, GET /releases, GET /holds, GET /search, GET /dashboard,
         GET /api/inspections, GET /api/inspections.csv, GET /api/dashboard,
         GET /api/inspections/{id}/photos/{index}/original, GET /api/inspections/{id}/evidence.zip,
+        GET /api/inspections/{id}/evidence.pdf,
         POST /api/inspections/{id}/decisions, POST /api/releases
     """,
     "admin": """

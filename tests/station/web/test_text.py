@@ -63,9 +63,10 @@ def test_pages(dock, held):
 
 def test_downloads_and_their_headers(dock, held):
     original, pack = (dock.get(f"/api/inspections/{held}/{end}") for end in ("photos/0/original", "evidence.zip"))
-    assert original.headers["content-disposition"] == f'attachment; filename="{held}-1.png"'
+    stem = "TEXTAREATITLETRAPTRAP177PANIC2J-scan-1"
+    assert original.headers["content-disposition"] == f'attachment; filename="{stem}-photo-1.png"'
     assert original.headers["x-content-type-options"] == "nosniff"
-    assert pack.headers["content-disposition"] == f'attachment; filename="evidence-{held}.zip"'
+    assert pack.headers["content-disposition"] == f'attachment; filename="evidence-{stem}.zip"'
     with zipfile.ZipFile(io.BytesIO(pack.content)) as files:
         assert all(re.fullmatch(r"([a-z]+/)?\w+(\.[a-z]+)?", name) for name in files.namelist())
         pages = PdfReader(io.BytesIO(files.read("report.pdf"))).pages

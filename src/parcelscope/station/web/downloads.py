@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Depends, Query, Response
 from fastapi.responses import StreamingResponse
 
-from parcelscope.station.exports import documents
+from parcelscope.station.exports import csv_table, evidence
 from parcelscope.station.parcels import pictures
 from parcelscope.station.parcels.cases import Case
 from parcelscope.station.parcels.search import Search, find_all
@@ -35,20 +35,28 @@ def get_overlay(station: Here, case: Named, index: int) -> Response:
 def get_original(station: Here, case: Named, index: int) -> Response:
     """The file as it came, with its tags."""
     data = pictures.original(station, case, index)
-    name = f"{case.id}-{index + 1}.{documents.extension(data)}"
+    name = f"{evidence.file_stem(case)}-photo-{index + 1}.{evidence.extension(data)}"
     return Response(data, headers=_saved_as(name), media_type="application/octet-stream")
+
+
+@reviewers.get("/inspections/{id}/evidence.pdf")
+def get_evidence_report(station: Here, case: Named) -> Response:
+    """The report for a claim."""
+    headers = _saved_as(f"evidence-{evidence.file_stem(case)}.pdf")
+    return Response(evidence.evidence_report(station, case), headers=headers, media_type="application/pdf")
 
 
 @reviewers.get("/inspections/{id}/evidence.zip")
 def get_evidence_pack(station: Here, case: Named) -> Response:
-    pack = documents.evidence_pack(station, case)
-    return Response(pack, headers=_saved_as(f"evidence-{case.id}.zip"), media_type="application/zip")
+    """The report, the original photos and the sealed documents."""
+    headers = _saved_as(f"evidence-{evidence.file_stem(case)}.zip")
+    return Response(evidence.evidence_pack(station, case), headers=headers, media_type="application/zip")
 
 
 @reviewers.get("/inspections.csv")
 def get_csv(station: Here, wanted: Annotated[Search, Query()]) -> Response:
     """Every match of a search, whatever `limit` says."""
-    lines = documents.csv_lines(find_all(station.database, wanted))
+    lines = csv_table.csv_lines(find_all(station.database, wanted))
     return StreamingResponse(lines, headers=_saved_as("inspections.csv"), media_type="text/csv")
 
 

@@ -1,0 +1,45 @@
+"""The matches of a search, as a table for spreadsheets."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+from parcelscope.report.wording import visible
+from parcelscope.spreadsheets import escape_formula
+from parcelscope.station.parcels.cases import Case
+
+COLUMNS = (
+    *("id", "created_at", "tracking_number", "check_digit", "status", "recommended", "p_severe", "predicted_damage"),
+    *("review_chance", "decision", "decided_by", "decided_at", "reason", "found", "found_damage", "photos"),
+    *("submitted_by", "model", "policy"),
+)
+_NUMBER = re.compile(r"\d+(\.\d*)?([eE]\d+)?")
+
+
+def csv_lines(cases: Iterable[Case]) -> Iterator[str]:
+    yield "\ufeff"  # without it, Excel does not read UTF-8
+    for row in chain([COLUMNS], map(_row, cases)):
+        csv.writer(line := io.StringIO(), quoting=csv.QUOTE_ALL).writerow(map(_as_text, row))
+        yield line.getvalue()
+
+
+def _row(case: Case) -> tuple[object, ...]:
+    tracking, ruling, finding = case.intake.tracking, case.decision, case.finding
+    decided = (ruling.action, ruling.decided_by, ruling.decided_at.isoformat(), ruling.reason) if ruling else [None] * 4
+    return (
+        *(case.id, case.created_at.isoformat(), case.tracking_number, tracking and tracking.check_digit, case.status),
+        *(case.recommendation.action, case.assessment.p_severe, " ".join(case.kinds), case.intake.review_chance),
+        *decided,
+        *((finding.condition, " ".join(finding.kinds)) if finding else (None, None)),
+        " | ".join(photo.name for photo in case.photos),
+        *(case.intake.submitted_by, case.provenance.model, case.provenance.policy),
+    )
+
+
+def _as_text(value: object) -> object:
+    """An apostrophe keeps a spreadsheet from running text as a formula, or rounding an 18-digit number."""
+    if not isinstance(value, str):
+        return value
+    return f"'{value}" if _NUMBER.fullmatch(value) else escape_formula(visible(value))
