@@ -1,9 +1,10 @@
 """parcelscope: locate parcels in a photo, mark visible damage, and recommend release, hold or review.
 
-Public names load on first use, so that importing the package, and `parcelscope --help`, cost nothing.
+Public names load on first use, so that importing the package, and `parcelscope --help`, are quick.
 """
 
 import os
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -13,8 +14,14 @@ if TYPE_CHECKING:
     from parcelscope.pipeline import Inspector, inspect
     from parcelscope.record import Inspection
 
-# ONNX Runtime reports to its maker unless this is set before it is imported. A station tells no one.
+# These libraries report their use to their makers, unless told not to before they are imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+if "huggingface_hub.constants" in sys.modules and os.environ["HF_HUB_DISABLE_TELEMETRY"] == "1":
+    from huggingface_hub import constants as _hub
+
+    _hub.HF_HUB_DISABLE_TELEMETRY = True  # the caller imported it first, so it has already read the variable
 
 __version__ = "0.1.0"
 

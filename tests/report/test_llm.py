@@ -115,7 +115,7 @@ def serve():
                     return
                 self.send_response(status)
                 self.end_headers()
-                self.wfile.write(json.dumps(body).encode())
+                self.wfile.write(json.dumps(body(requests[-1][1]) if callable(body) else body).encode())
 
         with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
             threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
@@ -145,6 +145,11 @@ def test_a_server_gets_text_and_its_wording_is_used(serve):
     ("status", "body", "cause"),
     [
         (500, {}, "answered 500"),
+        (400, {"error": {"message": "No such model."}}, "400 Bad Request: No such model"),
+        (404, {"error": "model 'mock' not found"}, "404 Not Found: model 'mock' not found"),
+        (403, {"detail": "The key secret has expired"}, "The key ... has expired"),
+        (401, {"error": {"message": "Wrong key: sec***"}}, "401 Unauthorized; check the key"),
+        (200, completion("", "length"), "spent all 2112 tokens on reasoning"),
         (200, {"choices": []}, "not a chat completion"),
         (200, completion(None), "the reply is empty"),
         (200, completion("We recommend review.", "length"), "cut off"),
@@ -155,6 +160,25 @@ def test_a_bad_answer_leaves_the_template_and_its_cause(serve, status, body, cau
     report, _ = serve(status, body, timeout=20 if status else 0.3)
     assert report.text == RECORD.report.text
     assert cause in report.generation.model_dump_json()
+
+
+@pytest.mark.parametrize(
+    "answers",
+    [
+        lambda request: request.get("reasoning_effort") == "none",
+        lambda request: request.get("chat_template_kwargs") == {"enable_thinking": False},
+        lambda request: request["max_tokens"] > 1000,
+    ],
+    ids=["Ollama", "llama.cpp", "cannot stop thinking"],
+)
+@pytest.mark.parametrize(("thinking", "thought"), [("", ""), ("<think>So, the", "<think>So.</think>\n")])
+def test_a_reasoning_model_is_asked_again_and_its_answer_is_used(serve, answers, thinking, thought):
+    def reply(request):
+        return completion(f"{thought}We recommend review.") if answers(request) else completion(thinking, "length")
+
+    report, requests = serve(200, reply)
+    assert own(report) == ["We recommend review."]
+    assert sum("reasoning_effort" not in request for _, request in requests) == 1
 
 
 def test_the_small_model_writes_half_of_a_passing_report():
