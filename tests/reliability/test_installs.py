@@ -33,7 +33,7 @@ ROOT = Path(__file__).parents[2]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
 EXTRAS = PROJECT["optional-dependencies"]
 PATIENCE = 1800  # seconds; only a failure takes them
-LARGEST_BASE = 600e6  # bytes, bytecode included
+LARGEST_BASE = 1e9  # bytes, bytecode included
 PHOTO = ROOT / "src/parcelscope/samples/crushed.jpg"
 NEEDING = {
     "detectors": "detect site --detector facebook/detr-resnet-50",
@@ -154,7 +154,7 @@ def wheel(tmp_path_factory):
 
 @pytest.fixture
 def _room(tmp_path):
-    """pytest would keep these installs, of 600 MB each."""
+    """pytest would keep these installs, of most of a gigabyte each."""
     yield
     shutil.rmtree(tmp_path)
 

@@ -2,6 +2,7 @@ import io
 
 import pytest
 import typst
+from dock import require
 from fakes import IDENTITY, ByColour, blank, decided, picture, scan
 from pypdf import PdfReader
 
@@ -11,10 +12,16 @@ from parcelscope.report import typesetting
 from parcelscope.report.pdf import pdf_report
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture
+def noto():
+    families = typesetting._fonts().families()
+    require({"Noto Sans Arabic", "Noto Sans CJK JP"} <= set(families), "the Noto fonts")
+
+
+@pytest.fixture
 def no_system_fonts(monkeypatch):
-    fonts = typst.Fonts(False, font_paths=typesetting.font_folders())
-    monkeypatch.setattr(typesetting, "_fonts", lambda: fonts)
+    monkeypatch.setattr(typesetting, "_fonts", lambda: typst.Fonts(include_system_fonts=False))
+    monkeypatch.setattr(typesetting, "_drawable", typesetting._drawable.__wrapped__)
 
 
 def pages(name="a.png", **decision):
@@ -39,11 +46,17 @@ def test_a_claim_gets_pictures_findings_hashes_and_the_decision():
 @pytest.mark.parametrize(
     "name", ["Łukasz", "Ольга", "包裹损坏", "やまだ", "김민준", "محمد", "שרה", "क्षत्रिय", "สมชาย", "ሰላም"]
 )
-def test_every_script_is_drawn_with_no_system_font(name):
+def test_every_script_is_drawn(name, noto):
     assert "U+" not in text(pages(f"{name}.png", decided_by=name))
 
 
-def test_arabic_letters_are_joined():
+def test_a_machine_with_no_fonts_still_gets_a_pdf_that_loses_no_character(no_system_fonts):
+    written = text(pages(decided_by="Łukasz Ольга 包", reason="Seen"))
+    assert "Łukasz Ольга [U+5305]" in written
+    assert "Noto fonts" in written
+
+
+def test_arabic_letters_are_joined(noto):
     def width(word):
         probe = f'#set page(width: auto, margin: 0pt)\n#set text(font: "Noto Sans")\n{word}'.encode()
         pdf = typesetting.typeset(probe, {}, {})
@@ -52,7 +65,7 @@ def test_arabic_letters_are_joined():
     assert width("ببببب") < 0.6 * 5 * width("ب")
 
 
-def test_a_character_with_no_font_is_spelt_out_and_the_page_says_so():
+def test_a_character_with_no_font_is_spelt_out_and_the_page_says_so(noto):
     written = text(pages("\u0378包\x1b.png"))
     assert "[U+0378]包" in written.replace(" ", "")
     assert "cannot be drawn" in written

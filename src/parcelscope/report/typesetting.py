@@ -1,32 +1,33 @@
-"""Typst, which shapes every script, with fonts that come with the install.
+"""Makes a PDF from a Typst template, with the machine's fonts.
 
-The output is PDF/A, which forbids a missing glyph: an empty box is an error here, never a page.
+The output is PDF/A, which forbids a missing glyph. So a character with no font is an error that can be handled here,
+and never an empty box on the page.
 """
 
 import json
-import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cache, lru_cache
-from importlib.metadata import distribution
+from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import typst
 
-FONT_PACKAGES = ("manimgx_fonts", "noto_cjk_sans_jp_regular")  # Noto Sans; the machine's own fonts fill any gap
-# Control characters, and those that would reorder the report's own words around a name.
-STEERING = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+from parcelscope.report.wording import INVISIBLE
+
+SHARED_FILES = ("style.typ", "palette.css")  # any template may import the first, which reads the second
 
 
 def typeset(template: bytes, content: Mapping[str, Any], pictures: Mapping[str, bytes]) -> bytes:
-    """`content` reaches the template as JSON, so no text in it is ever read as markup.
+    """The PDF that `template` makes of `content` and of `pictures`, which are given by file name.
 
+    `content` reaches the template as content.json, so no text in it is ever read as markup.
     A character that cannot be drawn is written as its code point, and `content.spelt_out` tells the template to say so.
     """
     content = json.loads(json.dumps(content))  # tuples become lists, so that only a change of text makes a difference
-    plain = _spelt_out(content, lambda letter: not STEERING.match(letter))
+    plain = _spelt_out(content, lambda letter: not INVISIBLE.match(letter))
 
     def attempt(shown: Any) -> bytes:
         return _compile(template, {**shown, "spelt_out": shown != content}, pictures)
@@ -40,8 +41,10 @@ def typeset(template: bytes, content: Mapping[str, Any], pictures: Mapping[str, 
 
 
 def _compile(template: bytes, content: Any, pictures: Mapping[str, bytes]) -> bytes:
+    shared = {name: files(__package__).joinpath("templates", name).read_bytes() for name in SHARED_FILES}
+    inputs = {"main.typ": template, "content.json": json.dumps(content).encode(), **shared, **pictures}
     with TemporaryDirectory() as folder:  # Typst takes pictures only as files, and reads nothing outside this folder
-        for name, data in {"main.typ": template, "content.json": json.dumps(content).encode(), **pictures}.items():
+        for name, data in inputs.items():
             Path(folder, name).write_bytes(data)
         return typst.compile(Path(folder, "main.typ"), font_paths=_fonts(), pdf_standards="a-2b")
 
@@ -66,11 +69,7 @@ def _drawable(letter: str) -> bool:
     return True
 
 
-def font_folders() -> list[str]:
-    """The packages are others' copies of Noto, so their font files are read and their code is never imported."""
-    return [str(distribution(package).locate_file(package)) for package in FONT_PACKAGES]
-
-
 @cache
 def _fonts() -> typst.Fonts:
-    return typst.Fonts(font_paths=font_folders())
+    """The machine's fonts and those built into Typst. Listing them is slow, so it is done once."""
+    return typst.Fonts()

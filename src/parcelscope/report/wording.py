@@ -5,7 +5,8 @@ from collections import Counter
 
 from parcelscope.record import Findings
 
-_UNSEEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# Control characters, and those that reverse the text after them and so can disguise a name.
+INVISIBLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def percent(share: float) -> str:
@@ -29,8 +30,8 @@ def in_quotes(name: str) -> str:
 
 
 def visible(text: str) -> str:
-    """With control characters spelt out, and those that reverse the text after them and so can disguise a name."""
-    return _UNSEEN.sub(lambda found: f"[U+{ord(found[0]):04X}]", text)
+    """`text` with each `INVISIBLE` character written as its code point, such as [U+202E]."""
+    return INVISIBLE.sub(lambda found: f"[U+{ord(found[0]):04X}]", text)
 
 
 def summary(findings: Findings) -> str:

@@ -1,29 +1,16 @@
 // Every string comes from content.json, and Typst shows a string as it is.
+#import "style.typ": *
 #let data = json("content.json")
-#let (ink, quiet, rule) = (rgb("#111827"), rgb("#556070"), 0.5pt + rgb("#cfd5dd"))
-#let tones = (release: rgb("#146c43"), review: rgb("#8a5200"), hold: rgb("#b3261e"))
-#let small(body) = text(size: 8pt, fill: quiet, body)
-// A stroke stands in for bold: the installed Noto Sans is a variable font, of which Typst 0.14 draws one weight.
-#let large(body, fill: ink) = text(size: 17pt, stroke: 0.6pt + fill, fill: fill, body)
 #let action(name) = large(upper(name.first()) + name.slice(1), fill: tones.at(name))
-
-#let (year, month, day) = data.date
-#set document(title: "Parcel inspection report " + data.id, date: datetime(year: year, month: month, day: day))
-#set text(font: "Noto Sans", size: 9.5pt, fill: ink)
-#set page(paper: "a4", margin: (x: 18mm, top: 18mm, bottom: 24mm), footer: context small[
+#show: styled.with(title: "Parcel inspection report " + data.id, date: data.date, footer: [
   Findings are predictions and cover only the views taken. A recommendation is not a decision. \
-  Inspection #data.id #h(1fr) Page #counter(page).display("1 of 1", both: true)
+  Inspection #data.id
 ])
-#set table(stroke: (_, y) => if y > 0 { (top: rule) }, inset: (left: 0pt, right: 8pt, y: 5pt))
-#show heading: set text(size: 11pt, weight: "regular", stroke: 0.35pt + ink)
-#show heading: set block(above: 16pt, below: 9pt)
-// A name with no spaces must wrap, not run off the page.
-#show regex("[!-~]{65,}"): long => long.text.clusters().chunks(16).map(part => box(part.join())).join()
 
 #large[Parcel inspection report] #h(1fr) #small(data.time)
 
-#if data.notice != none { block(fill: rgb("#e6effd"), inset: 8pt, width: 100%, data.notice) }
-#if data.spelt_out { small[A character that cannot be drawn is written as its Unicode code point, in brackets.] }
+#if data.notice != none { block(fill: colour("accent-wash"), inset: 8pt, width: 100%, data.notice) }
+#if data.spelt_out { spelt-out-note }
 
 #let card(title, value, note) = stack(spacing: 8pt, small(title), value, small(note))
 #grid(
