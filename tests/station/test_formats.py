@@ -7,11 +7,13 @@ import base64
 import json
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from fakes import ByColour
 from fastapi.testclient import TestClient
-from sites import run
+from sites import INSPECTOR, run
 
 from parcelscope.station.automation import approval
 from parcelscope.station.runtime.instance import Location, Station
@@ -44,7 +46,7 @@ def test_a_store_of_version_1_verifies_reads_and_goes_on(old):
         assert (parcel["box"], parcel["damage"][0]["kind"]) == ([20, 10, 120, 90], "crush")
         assert (decision["decided_by"], decision["reason"]) == ("reviewer", "Ecke eingedrückt.")
         assert (decision["finding"]["condition"], decision["labels"][0]["mask"]["size"]) == ("severe", [100, 200])
-        assert client.get("/api/policy").json()["version"] == KNOWN["policy"]  # a validation is bound to it
+        assert "automation.miss_limit = 0.4" in client.get("/api/policy").json()["text"]
         assert client.get("/api/automation").json()["actions"] == ["release"]
         assert client.get("/api/webhooks").json()[0]["waiting"] == 1
         assert [model["name"] for model in client.get("/api/models").json()][:-1] == ["site-model"]
@@ -60,6 +62,20 @@ def test_a_store_of_version_1_verifies_reads_and_goes_on(old):
         verdict = {"action": "release", "reason": "Repacked.", "supersedes": decision["id"]}
         client.post(f"{path}/decisions", json=verdict).raise_for_status()
         client.post("/api/session", json={"name": "reviewer", "password": "an old test password"}).raise_for_status()
+    assert run("verify", "--data", old, "--head", KNOWN["head"]).exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("model", "cause"), [("fake", "An upgrade changed a default setting of the policy"), ("newer", "The model or its")]
+)
+def test_automation_that_an_upgrade_has_outdated_ends_at_start_up_with_its_cause(old, monkeypatch, model, cause):
+    """The stored policy leaves `damage_kinds` to the default, which did not have `tear` then."""
+    inspector = replace(INSPECTOR, model=ByColour(version=model))
+    monkeypatch.setattr("parcelscope.cli.station.serve.load_inspector", lambda *_: inspector)
+    monkeypatch.setattr("parcelscope.station.server.listener.serve", lambda *_, **__: None)
+    assert cause in run("serve", "--data", old).stderr
+    status = run("automation", "status", "--data", old).stdout
+    assert (status.startswith("Off."), cause in status) == (True, True)
     assert run("verify", "--data", old, "--head", KNOWN["head"]).exit_code == 0
 
 

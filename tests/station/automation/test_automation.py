@@ -75,7 +75,7 @@ def test_nothing_is_automatic_until_an_admin_says_so_and_then_only_the_routine(e
         lambda dock: dock.station.use(replace(INSPECTOR, calibration=IDENTITY.model_copy(update={"slope": 1.1}))),
     ],
 )
-def test_any_change_turns_it_off_and_changing_back_does_not_turn_it_on(dock, tmp_path, change):
+def test_a_change_that_can_cause_a_release_turns_it_off_and_changing_back_does_not_turn_it_on(dock, tmp_path, change):
     record = automate(dock, tmp_path, "release")
     dock.set_policy("# Only a comment.\n" + POLICY)
     dock.station.use(INSPECTOR)  # a restart
@@ -85,6 +85,21 @@ def test_any_change_turns_it_off_and_changing_back_does_not_turn_it_on(dock, tmp
     dock.set_policy(POLICY)
     dock.station.use(INSPECTOR)
     assert (dock.scan(INTACT)["decision"], turn_on(dock, "release").status_code) == (None, 409)
+
+
+def test_a_change_that_cannot_cause_a_release_leaves_it_on(dock, tmp_path):
+    automate(dock, tmp_path, "release")
+    validation = state(dock)["validation"]
+    dock.set_policy('name = "Dock 2"\nreview_capacity = 40\n' + POLICY.replace("0.25", "0.5"))
+    assert dock.scan(INTACT)["decision"]["validation"] == validation
+    dock.set_policy(POLICY)
+    assert (state(dock)["actions"], state(dock)["cause"]) == ([], "The policy changed: the random sample is smaller.")
+
+
+def test_it_ends_when_the_policy_loses_its_approver(dock, tmp_path):
+    automate(dock, tmp_path, "release")
+    dock.set_policy(POLICY.partition("\n")[2])
+    assert (dock.scan(INTACT)["decision"], "approver" in state(dock)["cause"]) == (None, True)
 
 
 def test_a_process_with_another_model_decides_nothing(dock, tmp_path):

@@ -77,17 +77,23 @@ def serve_demo(data: Path, port: int, model: Path | None, policy: Path | None) -
 def _equip(station: Station, model: Path | None, policy: Path | None) -> None:
     from parcelscope.decision.settings import read_text
     from parcelscope.station.runtime.activation import activate
+    from parcelscope.station.runtime.automation_state import gate_now
     from parcelscope.station.runtime.instance import CONSOLE
     from parcelscope.station.runtime.models import active_id, add_model
-    from parcelscope.station.runtime.policies import change_policy
+    from parcelscope.station.runtime.policies import apply_policy_file, end_outdated_validation
 
     with station.database.read() as db:
-        id = active_id(db)
+        id, before = active_id(db), gate_now(db)
     id = add_model(station, CONSOLE, model).id if model else id
     activate(station, CONSOLE, id, lambda folder: load_inspector(folder, policy))
-    if policy:
-        with station.database.write() as db:
-            change_policy(db, CONSOLE, read_text(policy), str(policy))
+    with station.database.write() as db:
+        end_outdated_validation(db)
+        notice = apply_policy_file(db, read_text(policy), str(policy)) if policy else None
+        after = gate_now(db)
+    if notice:
+        say(notice)
+    if before.validation and not after.validation:
+        say(f"Validation {before.validation} has ended, and people decide every parcel. {after.cause}")
 
 
 def _announce(listening: Listening) -> None:

@@ -1,13 +1,19 @@
-"""Whether a validation stands, and what automation may do. The state is the trail's last word on it."""
+"""Whether a validation stands, and what automation may do. The latest audit entry about it holds this state."""
 
 import sqlalchemy as sa
 
 from parcelscope.decision.automation import Versions
 from parcelscope.record import Action, Frozen
-from parcelscope.station.store import tables, trail
+from parcelscope.station.store import trail
+from parcelscope.station.store.trail_search import last_entry
 
 SUBJECT = "automation"
-WITHDRAWN = "validation.withdrawn"  # by the random sample, which is the one closing that calls for new photos
+ACCEPTED = "validation.accepted"
+CARRIED = "validation.carried"  # over to a changed policy that can cause no new release
+WITHDRAWN = "validation.withdrawn"  # by the random sample. The next validation must then use later photos
+
+# A user may be named "automation", so the subject alone does not pick out these entries.
+_EVENTS = (ACCEPTED, CARRIED, "validation.lapsed", WITHDRAWN, "automation.on", "automation.off")
 
 
 class Gate(Frozen):
@@ -20,8 +26,8 @@ class Gate(Frozen):
 
 
 def gate_now(db: sa.Connection) -> Gate:
-    last = trail.entries(db, tables.trail.c.subject == SUBJECT, tables.trail.c.event.in_(_EVENTS), limit=1)
-    return Gate(**last[0].values) if last else Gate()
+    last = last_entry(db, *_EVENTS, subject=SUBJECT)
+    return Gate(**last.values) if last else Gate()
 
 
 def set_gate(db: sa.Connection, actor: str, event: str, gate: Gate) -> Gate:
@@ -31,10 +37,6 @@ def set_gate(db: sa.Connection, actor: str, event: str, gate: Gate) -> Gate:
 
 
 def close_gate(db: sa.Connection, actor: str, cause: str, event: str = "validation.lapsed") -> None:
-    """In the transaction of the change that causes it. Undoing that change does not open it again."""
+    """End the standing validation, in the transaction of the change that causes it. Undoing that does not reopen it."""
     if gate_now(db).validation:
         set_gate(db, actor, event, Gate(cause=cause))
-
-
-# A user may be named "automation", so the subject alone does not pick out these entries.
-_EVENTS = ("validation.accepted", "validation.lapsed", WITHDRAWN, "automation.on", "automation.off")

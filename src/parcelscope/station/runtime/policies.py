@@ -7,15 +7,18 @@ from functools import lru_cache
 import sqlalchemy as sa
 
 from parcelscope.decision import Policy, SettingsError
+from parcelscope.decision.automation import policy_obstacles
 from parcelscope.decision.policy import EXAMPLE_POLICY
+from parcelscope.decision.policy_changes import reasons_to_revalidate
 from parcelscope.record import Frozen
 from parcelscope.station.errors import NotFoundError, StationError
-from parcelscope.station.runtime.automation_state import close_gate
-from parcelscope.station.runtime.instance import CONSOLE
+from parcelscope.station.runtime.automation_state import CARRIED, close_gate, gate_now, set_gate
+from parcelscope.station.runtime.instance import CONSOLE, SYSTEM
 from parcelscope.station.store import tables, trail
 from parcelscope.station.store.trail_search import last_entry, require_unchanged
 
 CHANGED = "policy.changed"
+UPGRADED = "An upgrade changed a default setting of the policy, so it is no longer the policy that was validated."
 
 _EXAMPLE = EXAMPLE_POLICY.read_text(encoding="utf-8")
 _policies, _entry = tables.policies.c, tables.trail.c
@@ -74,7 +77,7 @@ def parse_policy(text: str, source: str = "The policy") -> Policy:
 def change_policy(
     db: sa.Connection, actor: str, text: str, source: str = "The policy", revision: int | None = None
 ) -> Policy:
-    """Put the TOML `text` in force from the next scan. A change of any setting turns automation off.
+    """Put the TOML `text` in force from the next scan. A change that can cause a release ends the validation.
 
     Raises `StationError` if it is no valid policy, and `ConflictError` if the policy was changed after `revision`.
     """
@@ -83,9 +86,30 @@ def change_policy(
         return policy
     require_unchanged(last_entry(db, CHANGED), revision, "the policy")
     if policy.version != policy_in_force(db).version:
-        close_gate(db, actor, "The policy changed.")
+        _end_or_carry_validation(db, actor, policy)
     trail.keep(db, actor, CHANGED, f"{policy.version}-{uuid.uuid4().hex[:8]}", text)
     return policy
+
+
+def why_validation_would_end(db: sa.Connection, policy: Policy) -> str | None:
+    """Why the standing validation would end if `policy` came into force. None if it would not, or if none stands."""
+    gate, current = gate_now(db), policy_in_force(db)
+    if gate.versions is None:
+        return None
+    if gate.versions.policy != current.version:
+        return UPGRADED
+    if reasons := list(reasons_to_revalidate(current, policy)):
+        return f"The policy changed: {'; '.join(reasons)}."
+    if gate.actions:
+        return next(policy_obstacles(policy), None)
+    return None
+
+
+def end_outdated_validation(db: sa.Connection) -> None:
+    """At start-up: end a validation if an upgrade has changed what its policy means."""
+    versions = gate_now(db).versions
+    if versions and versions.policy != policy_in_force(db).version:
+        close_gate(db, SYSTEM, UPGRADED)
 
 
 def apply_policy_file(db: sa.Connection, text: str, source: str) -> str | None:
@@ -108,6 +132,15 @@ def apply_policy_file(db: sa.Connection, text: str, source: str) -> str | None:
         return f"{source} was not applied: {theirs} replaced it, and stays in force. Settings can bring it back."
     change_policy(db, CONSOLE, text, source)
     return f"{source} has new settings, so it replaces {theirs}. Settings can bring that one back."
+
+
+def _end_or_carry_validation(db: sa.Connection, actor: str, policy: Policy) -> None:
+    gate = gate_now(db)
+    if cause := why_validation_would_end(db, policy):
+        close_gate(db, actor, cause)
+    elif gate.versions:
+        versions = gate.versions.model_copy(update={"policy": policy.version})
+        set_gate(db, actor, CARRIED, gate.model_copy(update={"versions": versions}))
 
 
 @lru_cache(maxsize=16)
