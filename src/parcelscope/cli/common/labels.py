@@ -1,19 +1,14 @@
 """The options and messages that the commands on labelled data share."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from parcelscope.cli.common.messages import fail, printable, say
-
-if TYPE_CHECKING:
-    from parcelscope.datasets import Dataset
 
 NOTES_SHOWN = 20
 KEPT = 400  # characters at each end of a long message
@@ -22,9 +17,6 @@ MapOption = Annotated[
     list[str] | None, typer.Option("--map", metavar="THEIRS=OURS", help="Rename a predicted class. May be repeated.")
 ]
 CrowdsOption = Annotated[bool, typer.Option("--crowds-as-objects", help="Disregard COCO's iscrowd.")]
-GroupByOption = Annotated[str | None, typer.Option(metavar="KEY", help="Group photos by an attribute, as parcel_id.")]
-PatternOption = Annotated[str | None, typer.Option(metavar="REGEX", help="Group photos by this part of their names.")]
-GroupsOption = Annotated[Path | None, typer.Option(metavar="CSV", help="Group photos by the columns file and group.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, in place of the table.")]
 
 
@@ -40,16 +32,6 @@ def refusing_bad_input() -> Iterator[None]:
         fail(printable(f"{error.filename}: cannot be used ({error.strerror})"))
     except MemoryError:
         fail("there is not enough memory for this input")
-
-
-def grouped(
-    source: Path, crowds_as_objects: bool, attribute: str | None, pattern: str | None, table: Path | None
-) -> Dataset:
-    """The whole data set, so that a table of groups may name photos of any split."""
-    from parcelscope.datasets import read_dataset, regroup
-
-    dataset = read_dataset(source, crowds_as_objects=crowds_as_objects)
-    return regroup(dataset, attribute=attribute, pattern=pattern, table=table)
 
 
 def class_mapping(pairs: Sequence[str] | None) -> dict[str, str]:

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from parcelscope.cli.common import labels
+from parcelscope.cli.common.grouping import Grouping, with_grouping
 from parcelscope.cli.common.messages import fail, say
 from parcelscope.disk import require_empty
 
@@ -33,6 +34,7 @@ def convert(
 
 
 @app.command()
+@with_grouping
 def split(
     source: Source,
     out: OutOption,
@@ -41,10 +43,9 @@ def split(
     test: Annotated[float, typer.Option(min=0, max=1, help="The share of photos for testing.")] = 0.15,
     seed: Annotated[int, typer.Option(min=0)] = 0,
     likeness: LikenessOption = 0.95,
-    group_by: labels.GroupByOption = None,
-    group_pattern: labels.PatternOption = None,
-    groups: labels.GroupsOption = None,
     crowds_as_objects: labels.CrowdsOption = False,
+    *,
+    grouping: Grouping,
 ) -> None:
     """Split into train, val and test, keeping groups and near-duplicates together."""
     from parcelscope.datasets.splitting.splits import split_dataset
@@ -54,7 +55,7 @@ def split(
         fail(f"--val and --test add up to {val + test:g}, and may be 1 at most")
     with labels.refusing_bad_input():
         _check_out(out, source)
-        dataset = labels.grouped(source, crowds_as_objects, group_by, group_pattern, groups)
+        dataset = grouping.read(source, crowds_as_objects)
         parts = split_dataset(dataset, {"train": train, "val": val, "test": test}, seed, likeness)
         labels.say_notes([*dataset.notes, *write_parts(parts, out, to)])
     rows = [
@@ -65,19 +66,19 @@ def split(
 
 
 @app.command()
+@with_grouping
 def leaks(
     source: Source,
     json: labels.JsonOption = False,
     likeness: LikenessOption = 0.95,
-    group_by: labels.GroupByOption = None,
-    group_pattern: labels.PatternOption = None,
-    groups: labels.GroupsOption = None,
+    *,
+    grouping: Grouping,
 ) -> None:
     """List groups and near-duplicates that lie in more than one split. Exits with 1 if there are any."""
     from parcelscope.datasets.splitting.splits import find_leaks
 
     with labels.refusing_bad_input():
-        dataset = labels.grouped(source, True, group_by, group_pattern, groups)
+        dataset = grouping.read(source, True)
         found = find_leaks(dataset, likeness)
     unseen = sum(image.path is None for image in dataset.images)
     labels.say_notes([*dataset.notes, *([f"photos that were not found, so not compared: {unseen}"] if unseen else [])])

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from parcelscope.cli.common import labels
+from parcelscope.cli.common.grouping import Grouping, with_grouping
 from parcelscope.cli.common.messages import printable, say
 
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ app = typer.Typer()
 
 
 @app.command()
+@with_grouping
 def evaluate(
     reference: Annotated[Path, typer.Argument(help="The labels: a file or a folder, in any supported format.")],
     predictions: Annotated[Path, typer.Argument(help="COCO results, YOLO with scores, records, or other labels.")],
@@ -47,10 +49,9 @@ def evaluate(
     intervals: Annotated[bool, typer.Option("--intervals", help="Add 95% intervals; --against does.")] = False,
     resamples: Annotated[int, typer.Option(min=100, help="For the intervals.")] = 1000,
     seed: Annotated[int, typer.Option(help="For the intervals.")] = 0,
-    group_by: labels.GroupByOption = None,
-    group_pattern: labels.PatternOption = None,
-    groups: labels.GroupsOption = None,
     crowds_as_objects: labels.CrowdsOption = False,
+    *,
+    grouping: Grouping,
 ) -> None:
     """Measure predictions against labelled photos."""
     from parcelscope.datasets import read_dataset
@@ -69,7 +70,7 @@ def evaluate(
             resamples=resamples if intervals or against else 0,
             seed=seed,
         )
-        truth = labels.grouped(reference, crowds_as_objects, group_by, group_pattern, groups)
+        truth = grouping.read(reference, crowds_as_objects)
         if split and split != "all":
             truth = truth.split(split)
         if labelling_policy:
@@ -89,7 +90,7 @@ def evaluate(
         if html:
             from parcelscope.evaluation.page import evaluation_page
 
-            inputs = (reference, predictions, against, second_labels, labelling_policy, groups)
+            inputs = (reference, predictions, against, second_labels, labelling_policy, grouping.groups)
             labels.write_result(html, evaluation_page(study, result).encode(errors="replace"), inputs)
             say(f"Report: {html}")
     if json:

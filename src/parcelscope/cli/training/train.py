@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from parcelscope.cli.common import labels
+from parcelscope.cli.common.grouping import Grouping, with_grouping
 from parcelscope.cli.common.messages import fail, needs_extra, say
 from parcelscope.cli.data.datasets import LikenessOption, OutOption, Source
 from parcelscope.cli.training.recipe import Seed, explained, follow
@@ -22,6 +23,7 @@ PLACES = {"site": "held-out photos", "renders": "unseen renders"}
 
 
 @app.command()
+@with_grouping
 def train(
     source: Source,
     out: OutOption,
@@ -39,13 +41,11 @@ def train(
     ] = None,
     seed: Seed = 0,
     likeness: LikenessOption = 0.95,
-    group_by: labels.GroupByOption = None,
-    group_pattern: labels.PatternOption = None,
-    groups: labels.GroupsOption = None,
     crowds_as_objects: labels.CrowdsOption = False,
+    *,
+    grouping: Grouping,
 ) -> None:
     """Adapt the model to your labelled photos. Run it again to resume. Exits with 1 if the result is worse."""
-    from parcelscope.datasets import read_dataset, regroup
     from parcelscope.evaluation.validation.lineage import Lineage
     from parcelscope.perception import Model
     from parcelscope.training.adaptation.reading import Reading
@@ -58,8 +58,7 @@ def train(
     if work.is_relative_to(source.resolve()):  # its renders would be read as labels on resuming
         fail(f"{out} lies inside the data set; choose a folder outside it")
     with explained():
-        dataset = read_dataset(source, crowds_as_objects=crowds_as_objects)
-        dataset = regroup(dataset, attribute=group_by, pattern=group_pattern, table=groups)
+        dataset = grouping.read(source, crowds_as_objects)
         photos, parent = Reading(labels.class_mapping(names), complete).photos(dataset), Model.load(model)
         earlier = Lineage.load(parent.folder)
         site = Site.of(dataset, photos, learned=set(earlier.photos), seed=seed, likeness=likeness)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from parcelscope.cli.common import labels
+from parcelscope.cli.common.grouping import Grouping, with_grouping
 from parcelscope.cli.common.inspector import ModelOption, PolicyOption, load_inspector
 from parcelscope.cli.common.messages import fail, printable, say
 from parcelscope.cli.data.datasets import LikenessOption, Source
@@ -31,6 +32,7 @@ NamesOption = Annotated[
 
 
 @app.command()
+@with_grouping
 def calibrate(
     source: Source,
     model: ModelOption = None,
@@ -40,10 +42,9 @@ def calibrate(
     split: SplitOption = None,
     names: NamesOption = None,
     likeness: LikenessOption = 0.95,
-    group_by: labels.GroupByOption = None,
-    group_pattern: labels.PatternOption = None,
-    groups: labels.GroupsOption = None,
     crowds_as_objects: labels.CrowdsOption = False,
+    *,
+    grouping: Grouping,
 ) -> None:
     """Fit the probability of severe damage on confirmed outcomes. Exits with 1 if they are too few."""
     from parcelscope.decision.calibration import FILE_NAME
@@ -62,7 +63,7 @@ def calibrate(
     with explained(), labels.refusing_bad_input():
         if out:
             require_empty(out)
-        dataset = _part(labels.grouped(source, crowds_as_objects, group_by, group_pattern, groups), split, "val")
+        dataset = _part(grouping.read(source, crowds_as_objects), split, "val")
         seen = {"training": Lineage.load(folder)}
         selection = Selection.of(dataset, seen, Truth(labels.class_mapping(names)), likeness)
         labels.say_notes([*dataset.notes, *selection.notes])
@@ -80,6 +81,7 @@ def calibrate(
 
 
 @app.command()
+@with_grouping
 def validate(
     source: Source,
     model: ModelOption = None,
@@ -97,10 +99,9 @@ def validate(
     split: SplitOption = None,
     names: NamesOption = None,
     likeness: LikenessOption = 0.95,
-    group_by: labels.GroupByOption = None,
-    group_pattern: labels.PatternOption = None,
-    groups: labels.GroupsOption = None,
     crowds_as_objects: labels.CrowdsOption = False,
+    *,
+    grouping: Grouping,
 ) -> None:
     """Prove a model, its calibration and a policy on labelled photos. Exits with 1 if they do not pass."""
     from parcelscope.evaluation.validation.lineage import Lineage
@@ -117,7 +118,7 @@ def validate(
     if kept.exists() or out.is_file():
         fail(f"{out} is taken, and a validation is never overwritten; name a new folder with --out")
     with explained(), labels.refusing_bad_input():
-        dataset = _part(labels.grouped(source, crowds_as_objects, group_by, group_pattern, groups), split, "test")
+        dataset = _part(grouping.read(source, crowds_as_objects), split, "test")
         inspector, lineage = load_inspector(model, policy), Lineage.load(model or SHIPPED)
         seen: dict[str, Seen] = {"training": lineage}
         seen |= {"calibration": inspector.calibration} if inspector.calibration else {}
