@@ -1,6 +1,7 @@
 import json
 import os
 import threading
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -95,6 +96,13 @@ def test_a_hung_model_holds_up_nothing():
         wake.set()
 
 
+def test_a_sentence_on_packaging_can_be_reworded():
+    record = scan([replace(sighting(0.1), packaging="mailer")])
+    assert own(Writer(Says("Parcel 1 appears to be a mailer.")).rewrite(record).report) == [
+        "Parcel 1 appears to be a mailer."
+    ]
+
+
 def test_a_failing_model_leaves_the_template():
     report = Writer(Says(first=lambda: 1 / 0)).rewrite(RECORD).report
     assert (report.text, report.generation.error) == (RECORD.report.text, "ZeroDivisionError: division by zero")
@@ -181,6 +189,7 @@ def test_a_reasoning_model_is_asked_again_and_its_answer_is_used(serve, answers,
     assert sum("reasoning_effort" not in request for _, request in requests) == 1
 
 
+@pytest.mark.slow
 def test_the_small_model_writes_half_of_a_passing_report():
     pytest.importorskip("transformers")
     from huggingface_hub import try_to_load_from_cache

@@ -62,6 +62,8 @@ def _spelt_out(value: Any, kept: Callable[[str], bool]) -> Any:
 
 @lru_cache(maxsize=4096)
 def _drawable(letter: str) -> bool:
+    if letter.isascii():
+        return True
     try:
         _compile(b'#json("content.json")', letter, {})
     except typst.TypstError:

@@ -9,6 +9,18 @@ from parcelscope.report.wording import count
 _FINDING = "detect show predict visible there see"
 
 
+@reading("packaging", "detect predict treat type maybe may likely")
+def packaging(clause: Clause, scope: Scope) -> Support:
+    """A claim such as "parcel 1 is a mailer", which needs the record to name each parcel's packaging."""
+    if not scope.parcels or not all(parcel.record.packaging for parcel in scope.parcels):
+        return None
+    if len(scope.parcels) == 1 and clause.has("plural"):
+        return None
+    is_a_place = any(term.is_location for term in clause.all("parcel"))  # "the parcel is in a bag"
+    has_another_subject = clause.borrows_subject and mention(clause.topic, "damage kind contents unseen cause")
+    return None if is_a_place or has_another_subject else []
+
+
 @reading("parcel|photo", f"{_FINDING} only examine number several cover use make version finding")
 def detected(clause: Clause, scope: Scope) -> Support:
     parcels = clause.all("parcel")
@@ -29,16 +41,6 @@ def detected(clause: Clause, scope: Scope) -> Support:
             "number", f"the record has {count(actual, 'parcel' if parcels else 'photo')}", *wrong[:1]
         )
     return [f"{photo.id}.count" for photo in scope.photos] if clause.has("number") else [p.id for p in scope.photos]
-
-
-@reading("packaging", "detect predict treat type maybe may likely")
-def packaging(clause: Clause, scope: Scope) -> Support:
-    """A claim such as "parcel 1 is a mailer", which needs the record to name each parcel's packaging."""
-    if not scope.parcels or not all(parcel.record.packaging for parcel in scope.parcels):
-        return None
-    is_a_place = any(term.is_location for term in clause.all("parcel"))  # "the parcel is in a bag"
-    has_another_subject = clause.borrows_subject and mention(clause.topic, "damage kind contents unseen cause")
-    return None if is_a_place or has_another_subject else []
 
 
 @reading("parcel", f"{_FINDING} other", negated=True)
