@@ -2,18 +2,20 @@
 
 import re
 from dataclasses import replace
+from subprocess import CalledProcessError
 
 import pytest
 import sites
 from dock import Dock
 from fakes import ByColour
 from manual import ROOT, Reader
+from typer._click.exceptions import NoSuchOption
 
 from parcelscope.pipeline import Inspector
 from parcelscope.station.runtime.instance import Location, Station
 from parcelscope.training import gathering
 
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
 MENTION = re.compile(r"`((?:parcelscope|make|pip|pytest|python|ray) [^`]+)`")
 NOT_COMMANDS = ("json", "text", "toml")
@@ -63,19 +65,19 @@ def test_every_command_works(page, reader):
 
 
 @pytest.mark.parametrize(
-    "line",
+    ("line", "error", "cause"),
     [
-        "parcelscope inspect photo.jpg --jsn",
-        "parcelscope inspect gone.jpg",
-        "parcelscope train export --output model",
-        "parcelscope policy | cat",
-        'pip install ".[gpu]"',
-        "make everything",
-        "cp a b",
+        ("parcelscope inspect photo.jpg --jsn", NoSuchOption, "--jsn"),
+        ("parcelscope inspect gone.jpg", AssertionError, "Refused gone.jpg"),
+        ("parcelscope train export --output model", NoSuchOption, "--output"),
+        ("parcelscope policy | cat", AssertionError, "does not know this syntax"),
+        ('pip install ".[gpu]"', AssertionError, "no such extra"),
+        ("make everything", CalledProcessError, "everything"),
+        ("cp a b", AssertionError, "does not know how to try cp"),
     ],
 )
-def test_a_wrong_or_unknown_command_fails(line, reader):
-    with pytest.raises(Exception):  # noqa: B017, PT011
+def test_a_wrong_or_unknown_command_fails(line, error, cause, reader):
+    with pytest.raises(error, match=cause):
         reader.shell(line)
 
 

@@ -38,6 +38,7 @@ import typer.main
 import uvicorn
 from dock import require, wait_for
 from sites import photo, run
+from typer._click.exceptions import BadOptionUsage, MissingParameter, NoArgsIsHelpError
 
 from parcelscope.cli import app
 
@@ -99,9 +100,7 @@ class Reader:
         if program == "parcelscope" and "--help" not in words:
             try:
                 _parse(words)
-            except Exception as error:
-                if type(error).__name__ not in ("MissingParameter", "NoArgsIsHelpError", "BadOptionUsage"):
-                    raise
+            except (MissingParameter, NoArgsIsHelpError, BadOptionUsage):
                 return
         self.shell(line)
 
@@ -181,7 +180,7 @@ class Reader:
     def _run_pip(self, verb, target):
         project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
         assert (verb, target[0]) == ("install", ".")
-        assert set(re.findall(r"\w+", target)) <= project["optional-dependencies"].keys()
+        assert set(re.findall(r"\w+", target)) <= project["optional-dependencies"].keys(), "no such extra"
 
     def _run_pytest(self, *words):
         for path in self._request.config._parser.parse(words).file_or_dir:
