@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e
 
 # The tests that need no model, browser, database server or torch.
-QUICK := $(addprefix tests/,geometry photo decision report datasets cli/inspection test_pipeline.py test_formats.py)
+QUICK := $(addprefix tests/,geometry photo decision report datasets cli/inspection test_examples.py test_pipeline.py test_formats.py)
 
 .PHONY: demo serve quick test thorough lint format audit
 

@@ -1,4 +1,4 @@
-"""Many scans, in order and in flat memory."""
+"""Runs many scans on a thread pool, and returns their results in order."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -10,13 +10,13 @@ from parcelscope.cores import cores
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-WORKERS = min(cores(), 12) + 1  # decoders and ONNX Runtime release the GIL; the Python between them sets the limit
-AHEAD = 8  # items for each worker: one photo can take ten times another, and must not leave the rest idle
-BATCH_WORKERS = 32  # each has one look in a batch
+WORKERS = min(cores(), 12) + 1  # more do not help: the Python code between decoder and network holds the GIL
+AHEAD = 8  # items queued for each worker, so that one slow photo does not leave the other workers idle
+BATCH_WORKERS = 32  # on a GPU: each worker adds one crop to the network's batch
 
 
 def map_in_order(work: Callable[[Item], Result], items: Iterable[Item], workers: int = WORKERS) -> Iterator[Result]:
-    """Like `Executor.map`, but it takes only a few items ahead of its reader, where that takes them all at once."""
+    """Like `Executor.map`, but it reads only a few items ahead, so memory does not grow with their number."""
     pool = ThreadPoolExecutor(workers)
     started: deque[Future[Result]] = deque()
     try:

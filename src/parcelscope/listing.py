@@ -27,7 +27,7 @@ class Listed(NamedTuple):
 
 
 def photos_under(given: Path, skipped: Callable[[Path], None]) -> Iterator[Listed]:
-    """`given` itself, or the photos in it but for those that an earlier run wrote."""
+    """Yield `given` if it is a file, or else the photos in it. Pictures written by an earlier run are skipped."""
     for path in find_photos(given, skipped):
         if path == given:
             yield Listed(str(path), path.name or str(path))
@@ -38,9 +38,9 @@ def photos_under(given: Path, skipped: Callable[[Path], None]) -> Iterator[Liste
 
 
 class Listing:
-    """Photos, taken down before the work starts, so that what a run writes is never its input.
+    """A list of photos, made before the work starts so that a run never inspects its own output.
 
-    A long list is kept in a nameless temporary file. It can be read any number of times, by one reader at a time.
+    A long list is kept in a temporary file. It can be read any number of times, by one reader at a time.
     """
 
     def __init__(self, photos: Iterable[Listed]) -> None:

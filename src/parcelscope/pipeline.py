@@ -29,7 +29,13 @@ class Perceiver(Protocol):
 
 @dataclass(frozen=True)
 class Inspector:
-    """A model, its calibration and a policy, loaded once. Safe to share between threads."""
+    """A model, its calibration and a policy, loaded once. Safe to share between threads.
+
+    >>> inspector = Inspector.load()
+    >>> inspection = inspector.inspect("front.jpg", "back.jpg")
+    >>> [photo.name for photo in inspection.photos]
+    ['front.jpg', 'back.jpg']
+    """
 
     model: Perceiver
     calibration: Calibration | None = None
@@ -37,7 +43,17 @@ class Inspector:
 
     @classmethod
     def load(cls, model: Location = None, policy: Location = None, device: Literal["cpu", "cuda"] = "cpu") -> Self:
-        """From a model folder and a policy file; None is the shipped one. Raises `ModelError` or `SettingsError`."""
+        """Load a model and a policy.
+
+        Args:
+            model: A model folder. The default is the shipped model.
+            policy: A policy file. The default is the example policy.
+            device: Where the model runs.
+
+        Raises:
+            ModelError: If the model cannot be loaded, or cannot run on the device.
+            SettingsError: If the policy or the calibration is not valid.
+        """
         from parcelscope.perception import Model  # ONNX Runtime is only paid for when a model is loaded
 
         rules = Policy.load(policy)  # first, so that a mistake in it is not found after a download
@@ -45,7 +61,19 @@ class Inspector:
         return cls(loaded, Calibration.load(loaded.folder), rules)
 
     def inspect(self, *photos: PhotoSource | PhotoError, supplied: SuppliedProbability | None = None) -> Inspection:
-        """Inspect the views of one scan. A photo that cannot be read is recorded as refused, and rules out release."""
+        """Inspect one scan.
+
+        Args:
+            photos: Its views, each a path, a file's bytes, a PIL image or an RGB array. One that cannot be read is
+                recorded as refused, and rules out release.
+            supplied: Your own probability of severe damage, to use in place of the model's.
+
+        Returns:
+            The record, with the parcels, the recommendation and the report.
+
+        Raises:
+            ValueError: If no photo is given, or an argument is of another type.
+        """
         if not photos:
             raise ValueError("an inspection needs at least one photo")
         assessor = self.assessor(supplied)
@@ -89,9 +117,21 @@ class Inspector:
 
 
 def inspect(*photos: PhotoSource, supplied: SuppliedProbability | None = None) -> Inspection:
-    """Inspect a photo, or several views of one scan, with the shipped model and policy; `Inspector` takes others.
+    """Inspect one scan with the shipped model and the example policy. To use others, see `Inspector`.
 
-    A photo that cannot be read raises `PhotoError`, a `ValueError`.
+    Args:
+        photos: Its views, each a path, a file's bytes, a PIL image or an RGB array.
+        supplied: Your own probability of severe damage, to use in place of the model's.
+
+    Returns:
+        The record, with the parcels, the recommendation and the report.
+
+    Raises:
+        PhotoError: If a photo cannot be read. It is a `ValueError`.
+
+    >>> inspection = inspect("front.jpg")
+    >>> inspection.recommendation.action
+    'release'
     """
     read = [read_photo(photo) for photo in photos]
     return _shipped().inspect(*read, supplied=supplied)

@@ -218,7 +218,11 @@ class Findings(Frozen):
 
 
 class Inspection(Findings):
-    """One or more photos of one scan. `model_dump_json` writes it and `model_validate_json` reads it back."""
+    """The record of one scan: its photos, assessment, recommendation and report.
+
+    >>> Inspection.model_validate_json(inspection.model_dump_json()) == inspection
+    True
+    """
 
     report: Report
 

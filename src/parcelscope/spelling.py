@@ -4,5 +4,9 @@ import unicodedata
 
 
 def folded(text: str) -> str:
-    """What spellings share that differ by a capital, a Mac's accents, full-width letters or any kind of space."""
+    """`text` in a form for comparing: case, the encoding of accents, letter width and spacing no longer matter.
+
+    >>> folded(" Wet  Patch") == folded("wet patch")
+    True
+    """
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())

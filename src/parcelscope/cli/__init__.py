@@ -1,4 +1,4 @@
-"""The command line. Each group is one thin file that imports heavy things inside its commands."""
+"""The command line. Commands import heavy libraries inside their functions, so that `--help` is quick."""
 
 import io
 import sys
@@ -57,13 +57,13 @@ def _options(
 
 
 def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a name in another script must not stop a run that goes to a file
+    if isinstance(sys.stdout, io.TextIOWrapper):  # so that a non-ASCII name cannot crash a redirected run
         sys.stdout.reconfigure(errors="backslashreplace")
     if "" in sys.argv[1:]:  # as a path, it would mean the whole working folder
         _stop("an argument is empty. Is a shell variable unset?")
     try:
         app(prog_name="parcelscope")
-    except OSError as error:  # the machine's refusal, such as a full disk, where no command has more to say of it
+    except OSError as error:  # such as a full disk, if the command did not handle it
         _stop(str(error))
 
 

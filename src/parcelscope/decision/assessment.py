@@ -15,7 +15,13 @@ from parcelscope.record import Assessment, DamageRecord, Frozen, ParcelRecord, P
 
 
 class SuppliedProbability(Frozen):
-    """A caller's own probability of severe damage for a scan. It takes the calibration's place, and nothing else's."""
+    """A caller's own probability of severe damage for a scan, and where it comes from.
+
+    It replaces the model's probability. The policy's other rules still apply.
+
+    >>> SuppliedProbability(p_severe=0.3, source="X-ray").p_severe
+    0.3
+    """
 
     model_config = ConfigDict(str_strip_whitespace=True)
 

@@ -16,10 +16,20 @@ def expected_losses(probabilities: ArrayLike, costs: Sequence[ArrayLike] | NDArr
 def expected_losses(
     probabilities: ArrayLike, costs: Mapping[Name, ArrayLike] | Sequence[ArrayLike] | NDArray[Any]
 ) -> dict[Name, float] | NDArray[np.float64]:
-    """Each action's loss, averaged over the states.
+    """Each action's loss, averaged over the possible states.
 
-    `probabilities` has one entry a state. `costs` gives each action's loss in each state: a mapping by name, which
-    gives a dict, or a matrix with a row an action, which gives an array.
+    Args:
+        probabilities: One for each state. They must sum to 1.
+        costs: Each action's loss in each state, as a mapping by name or as a matrix with a row for each action.
+
+    Returns:
+        A dict by name if `costs` is a mapping, and otherwise an array.
+
+    Raises:
+        ValueError: If a number is negative or not finite, the lengths differ, or the probabilities do not sum to 1.
+
+    >>> expected_losses([0.75, 0.25], {"release": [0, 40], "hold": [6, 2]})
+    {'release': 10.0, 'hold': 5.0}
     """
     try:
         chances = np.asarray(probabilities, dtype=np.float64)

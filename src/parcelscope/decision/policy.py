@@ -63,6 +63,15 @@ class Automation(Frozen):
 
 
 class Policy(Frozen):
+    """A site's losses and rules, which turn a probability into a recommendation. `Policy()` is the example.
+
+    Raises:
+        ValueError: If a setting is not valid, or would release a parcel that is certainly damaged.
+
+    >>> Policy().expected_losses(0.25)
+    {'release': 10.0, 'hold': 5.0, 'review': 2.25}
+    """
+
     schema_version: SchemaVersion = 1
     name: str = "example"
     approved_by: str | None = None

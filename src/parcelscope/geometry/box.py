@@ -12,7 +12,16 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 @dataclass(frozen=True, slots=True)
 class Box:
-    """A half-open box in pixels: `Box(0, 0, 1, 1)` is one pixel. It is always finite and has an area."""
+    """A box in pixels. The maximum edges are exclusive, so `Box(0, 0, 1, 1)` is one pixel.
+
+    Raises:
+        ValueError: If a coordinate is not finite, or the box has no area.
+
+    >>> Box(10, 20, 40, 60).area
+    1200.0
+    >>> Box(0, 0, 4, 4) & Box(2, 2, 9, 9)
+    Box(x_min=2.0, y_min=2.0, x_max=4.0, y_max=4.0)
+    """
 
     x_min: float
     y_min: float
@@ -20,7 +29,7 @@ class Box:
     y_max: float
 
     def __post_init__(self) -> None:
-        for name in self.__slots__:  # NumPy scalars would leak into records
+        for name in self.__slots__:  # plain floats, because a NumPy scalar cannot be written as JSON
             object.__setattr__(self, name, float(getattr(self, name)))
         if not all(map(math.isfinite, self)):
             raise ValueError(f"box {list(self)} is not finite")
@@ -52,7 +61,7 @@ class Box:
         return np.array([(left, top), (right, top), (right, bottom), (left, bottom)])
 
     def window(self, centre: ArrayLike, size: ArrayLike) -> Box:
-        """The part of this box that is nearest to having this centre and size, each as x, y."""
+        """A box with this centre and size, each as x, y, moved and shrunk as needed to fit inside this one."""
         low, high = np.reshape(self, (2, 2))
         extent = np.minimum(size, high - low)
         corner = np.clip(np.asarray(centre) - extent / 2, low, high - extent)

@@ -1,4 +1,4 @@
-"""What a file may claim of a frame, and of the masks in it. Each check raises `ValueError`."""
+"""Checks on the picture sizes and masks that are read from files. Each raises `ValueError`."""
 
 from parcelscope.geometry.mask import Mask
 
@@ -14,11 +14,11 @@ def check_frame(width: int, height: int) -> None:
 
 
 def checked(mask: Mask) -> Mask:
-    """`mask`, if its runs fill its frame exactly. Runs that were cut short would otherwise read as a smaller mask."""
+    """Return `mask` if its runs fill its frame exactly. Runs that were cut short would pass for a smaller mask."""
     check_frame(mask.width, mask.height)
-    _ = mask.area  # hotcoco refuses runs that are damaged or too long...
+    _ = mask.area  # hotcoco raises if the runs are damaged or too long
     try:
         _ = Mask(1, mask.width * mask.height - 1, mask.counts).area
-    except ValueError:  # ...as whole ones are, in a frame that is a pixel smaller
+    except ValueError:  # complete runs are too long for a frame that is one pixel smaller
         return mask
     raise ValueError("invalid RLE: its runs stop short of the frame's last pixel")

@@ -15,9 +15,14 @@ from parcelscope.geometry.box import Box
 
 @dataclass(frozen=True, slots=True)
 class Mask:
-    """Pixels of a `width` by `height` frame, as COCO compressed RLE.
+    """A set of pixels in a `width` by `height` frame, kept as COCO's compressed run-length encoding (RLE).
 
-    Memory follows the outline, not the frame: only `to_array` makes a full frame. Empty is an ordinary value.
+    Its memory grows with its outline and not with the frame; only `to_array` makes a full frame. It may be empty. Masks
+    of one size combine with `&`, `|`, `-` and `~`. Masks of different sizes raise `ValueError`.
+
+    >>> mask = Mask.from_array([[0, 1, 1], [0, 1, 0]])
+    >>> mask.area, (~mask).area, list(mask.box)
+    (3, 3, [1.0, 0.0, 3.0, 2.0])
     """
 
     width: int
@@ -37,7 +42,7 @@ class Mask:
 
     @classmethod
     def from_array(cls, array: ArrayLike) -> Mask:
-        """From a (height, width) array of booleans, or of zeros and ones."""
+        """From a (height, width) array of booleans, or of zeros and ones. Any other array raises `ValueError`."""
         pixels = np.asarray(array)
         if pixels.ndim != 2 or pixels.size == 0:
             raise ValueError(f"a mask needs rows and columns of pixels, not shape {pixels.shape}")
@@ -74,7 +79,7 @@ class Mask:
         return coco.decode(self.rle).view(np.bool_)
 
     def sample(self, rows: ArrayLike, columns: ArrayLike) -> NDArray[np.bool_]:
-        """`to_array()[np.ix_(rows, columns)]`, read straight from the runs: a crop or a thumbnail, with no frame."""
+        """A crop or a thumbnail. The same as `to_array()[np.ix_(rows, columns)]`, without making the full frame."""
         positions = np.add.outer(np.asarray(columns, dtype=np.int64) * self.height, np.asarray(rows, dtype=np.int64))
         run = np.searchsorted(np.cumsum(self._runs()), positions, side="right")
         return (run & 1).astype(np.bool_).T

@@ -19,16 +19,42 @@ def box_iou(a: OneBox, b: OneBox) -> float: ...  # type: ignore[overload-overlap
 @overload
 def box_iou(a: OneBox | ManyBoxes, b: OneBox | ManyBoxes) -> NDArray[np.float64]: ...
 def box_iou(a: OneBox | ManyBoxes, b: OneBox | ManyBoxes) -> float | NDArray[np.float64]:
-    """Intersection over union: a float for two boxes, an (n, m) matrix if either is a set."""
+    """The intersection over union (IoU) of boxes.
+
+    Args:
+        a, b: Each is one box or a list of boxes. A box is a `Box`, or x_min, y_min, x_max, y_max.
+
+    Returns:
+        A float for two boxes. If either is a list, a matrix with a row for each of `a` and a column for each of `b`.
+
+    Raises:
+        ValueError: If a box is not four finite numbers, or has no area.
+
+    >>> box_iou((0, 0, 10, 10), (0, 0, 10, 5))
+    0.5
+    """
     first, second = _coordinates(a), _coordinates(b)
     matrix = _iou(first.reshape(-1, 4), second.reshape(-1, 4))
     return float(matrix[0, 0]) if first.ndim == second.ndim == 1 else matrix
 
 
 def nms(boxes: ManyBoxes, scores: ArrayLike, iou_threshold: float, classes: ArrayLike | None = None) -> list[int]:
-    """The indices that greedy non-maximum suppression keeps, best first.
+    """Greedy non-maximum suppression: drop each box that overlaps a better one too much.
 
-    Equal scores keep input order, an overlap equal to the threshold stays, and a box only suppresses its own class.
+    Args:
+        boxes: Each as a `Box`, or as x_min, y_min, x_max, y_max.
+        scores: One for each box. Boxes with equal scores keep their order.
+        iou_threshold: A box is dropped if its IoU with a kept box is above this. One at exactly this value stays.
+        classes: One for each box. If given, a box only suppresses boxes of its own class.
+
+    Returns:
+        The indices of the boxes that are kept, best first.
+
+    Raises:
+        ValueError: If a box or score is not valid, the lengths differ, or the threshold is outside 0 to 1.
+
+    >>> nms([(0, 0, 10, 10), (1, 0, 11, 10), (50, 0, 60, 10)], [0.8, 0.9, 0.7], iou_threshold=0.5)
+    [1, 2]
     """
     corners = _coordinates(boxes).reshape(-1, 4)
     ranks = _numbers(scores, "scores")
@@ -75,7 +101,21 @@ class MaskScores:
 
 
 def mask_scores(reference: Mask | ArrayLike, prediction: Mask | ArrayLike) -> MaskScores:
-    """Compare two binary masks of one shape."""
+    """Compare a predicted mask with the true one.
+
+    Args:
+        reference, prediction: Each is a `Mask`, or a (height, width) array of zeros and ones.
+
+    Returns:
+        The counts of shared, missed and extra pixels, with the IoU and the pixel accuracy.
+
+    Raises:
+        ValueError: If an array is not binary, or the two differ in shape.
+
+    >>> scores = mask_scores([[1, 1, 0, 0]], [[1, 0, 0, 0]])
+    >>> scores.iou, scores.pixel_accuracy, scores.baseline_accuracy
+    (0.5, 0.75, 0.5)
+    """
     truth, found = (mask if isinstance(mask, Mask) else Mask.from_array(mask) for mask in (reference, prediction))
     shared = (truth & found).area
     return MaskScores(shared, truth.area - shared, found.area - shared, truth.width * truth.height)
@@ -89,7 +129,7 @@ def _iou(a: NDArray[np.float64], b: NDArray[np.float64]) -> NDArray[np.float64]:
 
 
 def _coordinates(boxes: OneBox | ManyBoxes) -> NDArray[np.float64]:
-    """(4,) for one box and (n, 4) for a set, held to the same rules as `Box`."""
+    """An array of shape (4,) for one box, or (n, 4) for a list. Each box is checked as `Box` checks it."""
     corners = _numbers(boxes, "boxes")
     if corners.shape == (0,):
         return corners.reshape(0, 4)

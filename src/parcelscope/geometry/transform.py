@@ -1,4 +1,4 @@
-"""Recorded changes of frame, and the way back."""
+"""Rotations, crops and resizes of a picture, recorded so that a result can be mapped back to the photo."""
 
 from __future__ import annotations
 

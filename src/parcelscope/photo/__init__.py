@@ -1,4 +1,4 @@
-"""Bytes to upright pixels: the one way in, for every entry point."""
+"""Reads a photo into upright pixels. The command line, the Python API and the station all read photos here."""
 
 from parcelscope.geometry.frames import MAX_PIXELS
 from parcelscope.photo.decoding import MAX_BYTES, PhotoError

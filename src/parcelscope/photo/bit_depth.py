@@ -23,7 +23,7 @@ UNKNOWN_DEPTH = (
 
 
 def has_16_bit_colour(image: Image.Image) -> bool:
-    """Pillow keeps only the high bytes of 16-bit colour. That shows in its plan for decoding, until it has loaded."""
+    """Whether the file has 16-bit colour. Ask before loading: Pillow keeps only the high bytes, and forgets."""
     is_colour = image.format in ("PNG", "TIFF") and image.mode in ("RGB", "RGBA")
     return is_colour and any(";16" in str(tile.args) for tile in getattr(image, "tile", ()))
 
@@ -70,7 +70,7 @@ def unsupported_bits(data: bytes) -> int | None:
 
 
 def _declared_bits(image: Image.Image) -> int:
-    """Only TIFF can say that it uses less than the full range."""
+    """The bits per sample that the file states. Only TIFF can state fewer than 16 in a 16-bit file."""
     tags = getattr(image, "tag_v2", {})
     by_size = _largest(tags.get(Tag.BitsPerSample, 16))
     by_maximum = _largest(tags.get(Tag.MaxSampleValue, 2**16 - 1)).bit_length()

@@ -4,7 +4,10 @@ import io
 
 
 def end_of_lossy_webp(data: bytes, least_length: int) -> int | None:
-    """None if the file is lossless or animated, or its pixels take fewer than `least_length` bytes."""
+    """The offset at which the pixel data ends.
+
+    None if the file is lossless or animated, or its pixels take fewer than `least_length` bytes.
+    """
     position = 12  # past the RIFF header
     while position < len(data):
         length = int.from_bytes(data[position + 4 : position + 8], "little")

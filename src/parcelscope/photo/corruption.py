@@ -17,7 +17,7 @@ LEAST_BAND = 1 / 16  # of a side
 
 
 def check_file(image: Image.Image, data: bytes) -> None:
-    """What can be told from the bytes of a decoded file. Only PNG has checksums, so the others are probed."""
+    """Check the bytes of a file that decoded without error. Only PNG has checksums, so other formats are probed."""
     match image.format:
         case "PNG":  # Pillow skips the checksums of the pixels while decoding
             Image.open(io.BytesIO(data), formats=["PNG"]).verify()
@@ -53,7 +53,7 @@ def _check_edges(pixels: NDArray[np.uint8], fill: int) -> None:
 
 
 def _check_data_is_used_up(image: Image.Image, data: bytes, end: int) -> None:
-    """After damage a decoder either runs out of data, which it reports, or finishes early with some left unread."""
+    """Refuse a file whose decoder finished early. Damage can cause that, and the decoder does not report it."""
     altered_tail = bytes(byte ^ 0x55 for byte in data[end - TAIL : end])
     if _looks_the_same(image, data[: end - TAIL] + altered_tail + data[end:]):
         raise ValueError("its data does not end where its picture does")

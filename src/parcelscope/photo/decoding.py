@@ -1,4 +1,4 @@
-"""What the decoders are asked to do, and what their failures mean to an operator."""
+"""Sets up Pillow's decoders, and turns their failures into messages for an operator."""
 
 import io
 from collections.abc import Iterator

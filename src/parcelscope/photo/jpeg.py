@@ -101,9 +101,9 @@ def _segments(data: bytes) -> Iterator[_Segment]:
 
 
 def _without_quirks(data: bytes) -> tuple[bytes, bytes]:
-    """The header and the scans, less what cameras get wrong without harm.
+    """The header and the scans, without the harmless faults that some cameras write.
 
-    That is metadata, stray bytes between segments, the unused scan parameters of a sequential file, and zeros that
+    Removed are metadata, stray bytes between segments, the unused scan parameters of a sequential file, and zeros that
     fill a buffer before the end marker.
     """
     header, is_sequential = bytearray(_START), False

@@ -1,8 +1,8 @@
-"""The trace of damage that libjpeg reads past.
+"""Finds JPEG damage that libjpeg decodes without a warning.
 
-A JPEG stores each block's colour as a change from the block before, so one wrong value tints, or blanks, all that
-follows. The seam lies exactly between two rows of blocks: from the damage to the right edge, and one row lower to the
-left of it. No edge of a real thing, and no bar with a caption, is that sharp and has that step.
+A JPEG stores each block's colour as a change from the block before, so one wrong value tints or blanks all that
+follows. That leaves a seam exactly between two rows of blocks: from the damage to the right edge, and one row lower to
+the left of the damage. The edges of real things and of caption bars are not so sharp, and have no such step.
 """
 
 import cv2

@@ -1,4 +1,4 @@
-"""What a person reads. The checker, language models, pictures and pages are in modules that load when asked for."""
+"""Reports for people. The checker, language models, pictures and pages are submodules, imported only when needed."""
 
 from parcelscope.report.template import template_report
 

@@ -15,7 +15,10 @@ from parcelscope.report.wording import quoted
 
 
 def damage_share(parcel: ParcelRecord, kinds: Collection[str] = ()) -> float | None:
-    """The share of a parcel's visible surface that is marked as damage, of `kinds` if given. None if none is."""
+    """The share of a parcel's visible surface that is marked as damage, counting only `kinds` if given.
+
+    None if nothing is marked.
+    """
     masks = [region.mask for region in parcel.damage if not kinds or region.kind in kinds]
     surface = parcel.mask.area if masks else 0
     return (reduce(or_, masks) & parcel.mask).area / surface if surface else None
@@ -55,7 +58,7 @@ class PhotoFacts:
 
 @dataclass(frozen=True, eq=False)
 class Facts:
-    """`identifiers` has the inspection's id and the versions, each under the thing that it names."""
+    """The facts of one record. `identifiers` pairs each id or version with what it identifies, such as "model"."""
 
     photos: tuple[PhotoFacts, ...]
     assessment: Assessment
@@ -84,7 +87,10 @@ class Facts:
 
     @cached_property
     def kinds_needing_a_person(self) -> frozenset[str]:
-        """The record holds the policy's digest and not its rules, so these are read from the reason that it gave."""
+        """The kinds of damage that the policy sent to a person, read from the reason that it gave.
+
+        The record holds only the policy's digest, and not its rules.
+        """
         pattern = r"Predicted damage \((.+)\) requires a person, whatever the probability\."
         matches = (re.fullmatch(pattern, reason) for reason in self.recommendation.reasons)
         return frozenset(kind for match in matches if match for kind in match[1].split(", "))

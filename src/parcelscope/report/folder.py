@@ -42,7 +42,7 @@ class ResultsFolder:
                 label_map(photo, record).save(folder / f"labels-{number}.png", compress_level=1)
         (folder / REPORT).write_text(report_page(inspection, list(pictures.values()), self.notice), encoding="utf-8")
         if self.pdf:
-            from parcelscope.report.pdf import pdf_report  # the typesetter is only paid for when it is used
+            from parcelscope.report.pdf import pdf_report  # Typst is slow to import
 
             readable = [photo if isinstance(photo, Photo) else None for photo in photos]
             (folder / PDF).write_bytes(pdf_report(inspection, readable, decision, self.notice))
@@ -55,7 +55,7 @@ class ResultsFolder:
         return path
 
     def _claim(self, stem: str, suffix: str, create: Callable[[Path], None]) -> Path:
-        """Create a free one of `stem`, `stem-2`, ... Creating is the test, so two runs cannot collide."""
+            # A binary search, because every photo of an archive may be a front.jpg and counting up would be slow.
 
         def numbered(number: int) -> Path:
             return self.path / f"{stem}-{number}{suffix}"
@@ -65,7 +65,7 @@ class ResultsFolder:
             with suppress(FileExistsError):
                 create(path)
                 return path
-            # By halving: every photo of an archive may be a front.jpg, and counting up would take quadratic time.
+            # A binary search: every photo of an archive may be a front.jpg, and counting up would be slow.
             path = numbered(bisect_left(range(2**30), True, lo=2, key=lambda n: not os.path.lexists(numbered(n))))
 
 

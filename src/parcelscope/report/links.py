@@ -9,7 +9,7 @@ from parcelscope.report.facts import PhotoFacts
 
 
 class Linked(NamedTuple):
-    """`places` name what lights up while the sentence is pointed at."""
+    """A sentence on the page. `places` are the CSS classes to highlight while the pointer is on it."""
 
     number: int
     text: str

@@ -13,7 +13,7 @@ from parcelscope.record import BY_CAUTION, Action, Inspection
 from parcelscope.report import links, tables, wording
 from parcelscope.report.facts import Facts
 
-INDEX_ROWS = 5_000  # more is of no use to a reader, and would grow with the folder
+INDEX_ROWS = 5_000  # nobody reads more, and the limit keeps memory bounded
 
 PAGES = Environment(
     loader=PackageLoader("parcelscope.report"),
@@ -28,7 +28,7 @@ PAGES.globals.update(tables=tables, links=links, notice=None)
 
 @dataclass(frozen=True, slots=True)
 class IndexEntry:
-    """The little that an index needs of an inspection, so that a large folder's records need not be kept."""
+    """What the index page shows of an inspection. It is small, so that whole records need not stay in memory."""
 
     folder: str
     picture: str | None

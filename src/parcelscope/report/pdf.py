@@ -15,9 +15,19 @@ from parcelscope.report.typesetting import typeset
 def pdf_report(
     inspection: Inspection, photos: Sequence[Photo | None], decision: Decision | None = None, notice: str | None = None
 ) -> bytes:
-    """A PDF/A file. `photos` has one entry for each of the record's, None where there is no picture.
+    """The report as a PDF/A file.
 
-    A photo or a decision that belongs to another inspection raises `ValueError`.
+    Args:
+        inspection: The record.
+        photos: One for each of the record's photos, from `read_photo`, or None where there is no picture.
+        decision: The decision on this inspection, if there is one.
+        notice: A line to print at the top.
+
+    Raises:
+        ValueError: If a photo or the decision belongs to another inspection, or the number of photos differs.
+
+    >>> pdf_report(inspection, [photo])[:4]
+    b'%PDF'
     """
     if len(photos) != len(inspection.photos):
         raise ValueError(f"the record has {len(inspection.photos)} photos, and {len(photos)} were given")

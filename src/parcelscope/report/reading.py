@@ -48,7 +48,7 @@ def _documents(text: str) -> Iterator[object]:
 
 
 def _filed(document: object) -> Filed:
-    """Keys that a station adds beside the record's own are no facts, and are left aside."""
+    """Read one record. Extra keys that a station adds are ignored, apart from `decision`."""
     if not isinstance(document, dict):
         raise ValueError("is not a record: it must be a JSON object")
     inspection = Inspection.model_validate({key: document[key] for key in Inspection.model_fields if key in document})

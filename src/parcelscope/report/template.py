@@ -1,4 +1,4 @@
-"""The fixed report. It words predictions as predictions, and says nothing that the facts do not."""
+"""The standard report. It words predictions as predictions, and states only the record's facts."""
 
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
@@ -25,6 +25,14 @@ LIMITS = (
 
 
 def template_report(findings: Findings, decision: Decision | None = None) -> Report:
+    """The standard report of a record, and of its decision if one is given.
+
+    Raises:
+        ValueError: If the decision is about another inspection.
+
+    >>> "The recommended action is release." in template_report(inspection).text
+    True
+    """
     return assemble(outline(Facts.of(findings, decision)))
 
 
@@ -45,6 +53,7 @@ def outline(facts: Facts) -> list[list[Line]]:
 
 
 def assemble(paragraphs: Iterable[Iterable[Line]], generation: Generation | None = None) -> Report:
+    """Join the paragraphs into one text, and note where each sentence lies in it."""
     text, sentences = "", []
     for paragraph in paragraphs:
         for place, line in enumerate(paragraph):

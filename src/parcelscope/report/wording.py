@@ -10,7 +10,7 @@ INVISIBLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-
 
 
 def percent(share: float) -> str:
-    """Never 0% or 100%, which would read as certainty."""
+    """A share as a percentage. It is never 0% or 100%, which would read as certainty."""
     if share < 0.001:
         return "under 0.1%"
     return "over 99.9%" if share > 0.999 else f"{share:.1%}"
@@ -35,7 +35,7 @@ def visible(text: str) -> str:
 
 
 def summary(findings: Findings) -> str:
-    """A line for a list: the kinds marked on the subjects, and a reason where those do not explain the action."""
+    """One line for a list: the kinds of damage marked, and a reason if those do not explain the action."""
     advice, subjects = findings.recommendation, [parcel for photo in findings.photos for parcel in photo.subjects]
     kinds = Counter(region.kind for parcel in subjects for region in parcel.damage)
     damage = ", ".join(kind if number == 1 else f"{kind} x{number}" for kind, number in kinds.most_common())

@@ -22,7 +22,7 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, in place o
 
 @contextmanager
 def refusing_bad_input() -> Iterator[None]:
-    """The library raises `ValueError`, with a message for a user, for any input that it cannot use."""
+    """Stop with a plain message if the block raises `ValueError`, which is how the library refuses bad input."""
     try:
         yield
     except ValueError as error:
@@ -52,14 +52,14 @@ def say_notes(notes: Sequence[str]) -> None:
 
 
 def echo_json(value: object) -> None:
-    """In ASCII, which can spell any file's name and cannot steer a terminal."""
+    """Print JSON in ASCII, so that any file name can be written and none can send control codes to a terminal."""
     import msgspec
 
     typer.echo(json.dumps(msgspec.to_builtins(value), separators=(",", ":")))
 
 
 def require_suffix(path: Path | None, *suffixes: str) -> None:
-    """A result replaces an earlier one of its kind, and so must never be given the name of a label file."""
+    """Stop unless `path` has one of the suffixes. A result overwrites its file, which must not be a label file."""
     if path and path.suffix.lower() not in suffixes:
         fail(f"{path}: the name of this result must end in {suffixes[0]}")
 

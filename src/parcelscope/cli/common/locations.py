@@ -29,7 +29,7 @@ PhotosOption = Annotated[
 def opened(
     data: Path, database: str | None = None, photos: str | None = None, *, create: bool = False
 ) -> Iterator[Station]:
-    """The station. Whatever it refuses, here or in the block, stops the command with the cause."""
+    """Open the station. If it refuses something, here or inside the block, the command stops with the cause."""
     from sqlalchemy.exc import DBAPIError
 
     from parcelscope.station.errors import StationError

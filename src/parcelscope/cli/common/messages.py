@@ -9,7 +9,7 @@ import typer
 
 
 def printable(text: str) -> str:
-    """`text` with control characters spelt out, so that a file name cannot steer the terminal or forge a line."""
+    """`text` with control characters escaped, so that a file name cannot control the terminal or fake a line."""
     return "".join(letter if _harmless(letter) else letter.encode("unicode_escape").decode() for letter in text)
 
 
@@ -22,7 +22,7 @@ def say(message: str) -> None:
 
 
 def fail(message: str) -> NoReturn:
-    """Stop with the exit status of a wrong call."""
+    """Print the error, and exit with status 2."""
     say(f"Error: {message}")
     raise typer.Exit(2)
 

@@ -26,7 +26,7 @@ DetectorOption = Annotated[
 ClassOption = Annotated[
     list[str] | None, typer.Option(metavar="NAME", help="A class of --detector that is a parcel. May be repeated.")
 ]
-LOCATING_SCORE = 0.5  # inspection acts on every box, where a precision-recall curve wants the doubtful ones too
+LOCATING_SCORE = 0.5  # higher than `detect`'s default, because inspection acts on every box
 
 
 @app.command()

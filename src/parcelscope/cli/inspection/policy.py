@@ -1,4 +1,4 @@
-"""`policy`."""
+"""The `policy` command: show a policy's settings and losses."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""`check-report` and `report`."""
+"""The commands `check-report` and `report`, which work on finished records."""
 
 from __future__ import annotations
 

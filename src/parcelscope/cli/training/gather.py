@@ -1,4 +1,4 @@
-"""`gather`."""
+"""The `gather` command: download the training data."""
 
 import sys
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""`synth`, `recipe` and `bundle`."""
+"""The commands `synth`, `recipe` and `bundle`, which render training pictures and build model folders."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -91,7 +91,7 @@ def explained() -> Iterator[None]:
 
 
 def follow(stage: str, total: int, counts: Iterable[int]) -> None:
-    """Run a stage under a progress bar, which stays behind with the time that it took."""
+    """Run a stage with a progress bar. The finished bar stays on screen, and shows how long it took."""
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 

@@ -1,4 +1,4 @@
-"""`train`."""
+"""The `train` command: adapt the model to a site's labelled photos."""
 
 from __future__ import annotations
 

@@ -23,7 +23,23 @@ class Verdict(Frozen):
 
 
 def check_report(record: Findings, draft: str, decision: Decision | None = None) -> Verdict:
-    """Raises `ValueError` for a draft over the limit, or a decision about another inspection."""
+    """Check that a record supports every statement of a draft, and that no required fact is left out.
+
+    Args:
+        record: The inspection that the draft is about.
+        draft: English text, plain or in Markdown.
+        decision: The decision on the inspection. Without one, no approval may be stated.
+
+    Returns:
+        The findings, each with its place in the draft, and the sentences that are supported.
+
+    Raises:
+        ValueError: If the draft is over `MAX_CHARACTERS`, or the decision is about another inspection.
+
+    >>> verdict = check_report(inspection, inspection.report.text + " The carrier is liable.")
+    >>> verdict.passed, [finding.kind for finding in verdict.findings]
+    (False, ['addition'])
+    """
     if len(draft) > MAX_CHARACTERS:
         raise ValueError(f"the draft is over the limit of {MAX_CHARACTERS:,} characters")
     facts = Facts.of(record, decision)

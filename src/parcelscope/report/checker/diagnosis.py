@@ -1,4 +1,4 @@
-"""What to tell the writer of a clause that no reading accounts for. It is flagged whatever is found here."""
+"""Chooses the message for a clause that was not understood. The clause is flagged whichever message it gets."""
 
 from parcelscope.record import FindingKind
 from parcelscope.report.checker.clauses import Clause

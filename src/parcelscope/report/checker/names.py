@@ -1,4 +1,4 @@
-"""Where a draft uses the record's own words: a name, a version or a reason. These are data, never prose."""
+"""Finds the record's own names, versions and reasons in a draft. They are treated as data, and not read as English."""
 
 import re
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ SHORT_ID = 8
 
 
 def find_names(text: str, facts: Facts, *, reasons: bool) -> list[Term]:
-    """In order, without overlaps. Where two start together, the longer wins."""
+    """The names in the order of the text, without overlaps. Where two start at one place, the longer is taken."""
     flat = re.sub(r"\s", " ", text)
     found = [*_names(flat, facts), *(_reasons(flat, facts) if reasons else ())]
     kept: list[Term] = []

@@ -32,7 +32,13 @@ class Reading:
 
 
 def reading(needs: str, allows: str = "", *, negated: bool = False) -> Callable[[Verifier], Reading]:
-    """A clause needs a sense from each group of `needs`, written "a|b c", and may hold only those and `allows`."""
+    """Decorate the function that verifies one kind of claim.
+
+    Args:
+        needs: Groups of senses, written "a|b c". The clause must have a sense from each group: a or b, and c.
+        allows: Other senses that the clause may have. A term with none of these, or of `EVERYWHERE`, rules it out.
+        negated: Whether the claim is a denial.
+    """
     allowed = senses(f"{needs} {allows} {EVERYWHERE} {'not' if negated else ''}")
     return lambda verify: Reading(tuple(map(senses, needs.split())), allowed, negated, verify)
 
@@ -54,7 +60,7 @@ def support(clause: Clause, scope: Scope, readings: Iterable[Reading]) -> list[s
 
 
 def presupposed(clause: Clause, scope: Scope) -> None:
-    """ "The cause of the hole is unknown" takes a hole for granted, so one must at least have been predicted."""
+    """Refuse damage that is taken for granted but was not marked, as in "the cause of the hole is unknown"."""
     marked = {kind for parcel in scope.parcels for kind in parcel.kinds}
     for term in clause.all("kind"):
         if term.value not in marked and not term.means("other"):

@@ -72,7 +72,7 @@ def _symbol(match: re.Match[str]) -> Term:
 
 
 def _words(matches: list[re.Match[str]]) -> Iterator[Term]:
-    """The longest entry wins at each place."""
+    """Look the words up in the lexicon, taking the longest matching entry at each place."""
     known = lexicon()
     words = [match[0].lower().replace("\u2019", "'") for match in matches]
     words = [word if (word,) in known.entries else word.removesuffix("'s") for word in words]

@@ -17,7 +17,11 @@ COPY_PENALTY = 1.5  # taken from a token's logit while a reply is still word for
 
 
 class LocalModel:
-    """`name` is a hub id or a folder. Constrained, it can write only the checker's words and those of its prompt."""
+    """A language model from the Hugging Face hub or from a folder.
+
+    If `constrained`, it can write only words that the checker knows or that are in its prompt. Raises `GenerationError`
+    if it cannot be loaded.
+    """
 
     def __init__(self, name: str = DEFAULT_MODEL, *, constrained: bool = True) -> None:
         self.name, self._constrained = name, constrained
@@ -42,7 +46,7 @@ class LocalModel:
             return self._generate(prompts, decoding, timeout)
 
     def _leave(self) -> None:
-        """A thread that is inside torch when Python exits aborts the process, so let an abandoned one step out."""
+        """At exit, wait for any generation to stop. A thread that is still inside torch would abort the process."""
         self._leaving.set()
         self._lock.acquire(timeout=EXIT_WAIT)
 

@@ -13,7 +13,7 @@ class GenerationError(RuntimeError):
 
 
 class Prompt(NamedTuple):
-    """An instruction, worked examples and the text to work on. There is no place in it for a photo."""
+    """An instruction, worked examples and the text to reword. A photo is never part of it."""
 
     instruction: str
     examples: tuple[tuple[str, str], ...]

@@ -1,11 +1,11 @@
-"""What a language model is asked: one sentence, after an example or two of its kind that are about no real record."""
+"""The prompts. Each asks to reword one sentence, after one or two made-up examples of the same kind."""
 
 from parcelscope.report.llm.model import Prompt
 from parcelscope.report.template import Line
 
 INSTRUCTION = "Reword the sentence. Keep every fact. Add nothing."
 
-# Filed under the last part of the id of a sentence's last fact. A small model follows near examples, and only those.
+# Keyed by the end of the id of a sentence's last fact. A small model only follows examples that are very similar.
 _EXAMPLES: dict[str, tuple[tuple[str, str], ...]] = {
     "count": (("In photo b.png, the model detected 9 parcels.", "The model found 9 parcels in photo b.png."),),
     "packaging": (

@@ -1,4 +1,4 @@
-"""Sentence by sentence: a model's wording is kept only where it is supported and says all that the template's does."""
+"""Chooses among a model's rewordings. One is kept only if the record supports it and it leaves out no fact."""
 
 import re
 from collections import Counter
@@ -59,14 +59,14 @@ def _faults(reader: Reader, text: str, wanted: set[str], *, cut_off: bool) -> li
 
 
 def _words(text: str) -> list[str]:
-    """A change of punctuation or of an article is no rewording."""
+    """The words to compare. Punctuation and articles are left out, because changing only those is no rewording."""
     return [
         word for word in re.findall(r"\w+", text.casefold()) if word not in ("the", "a", "an", "this", "these", "its")
     ]
 
 
 def _stutters(text: str, source: str) -> bool:
-    """Small models repeat themselves: "the recommendation for the recommended action" is true, and no use."""
+    """Whether `text` repeats words, as small models do: "the recommendation for the recommended action"."""
     written, given = (Counter(word[:6] for word in _words(one) if len(word) > 3) for one in (text, source))
     return any(times > max(given[stem], 1) for stem, times in written.items())
 

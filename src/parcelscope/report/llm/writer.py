@@ -1,4 +1,4 @@
-"""Asks a language model to reword a finished inspection's report, and trusts nothing that comes back."""
+"""Asks a language model to reword a finished report, and checks all that it writes."""
 
 import threading
 import time
@@ -20,15 +20,25 @@ REMEMBERED = 1024  # sentences: most recur from one report to the next
 
 
 class Writer:
-    """`rewrite` returns within about `timeout` seconds, whatever the model does. Safe to share between threads."""
+    """Rewords reports with a language model. Safe to share between threads.
+
+    Args:
+        model: A `LocalModel`, a `ServerModel` or any other `LanguageModel`.
+        decoding: How to sample from it.
+        timeout: `rewrite` returns within about this many seconds, whatever the model does.
+    """
 
     def __init__(self, model: LanguageModel, decoding: Decoding | None = None, timeout: float = TIMEOUT) -> None:
         self.model, self.decoding, self.timeout = model, decoding or Decoding(), timeout
         self._replies: OrderedDict[str, list[Reply]] = OrderedDict()
-        self._turn = threading.Lock()  # held while the model works, so a hung one collects no more threads
+        self._turn = threading.Lock()  # held while the model works, so threads do not pile up if it hangs
 
     def rewrite(self, inspection: Inspection, decision: Decision | None = None) -> Inspection:
-        """The same inspection with another `report`: a draft that passed the checker, or else the template."""
+        """The same inspection with a new `report`: a draft that passed the checker, or else the template.
+
+        A failure of the model raises nothing, and is noted in `report.generation.error`. Raises `ValueError` if the
+        decision is about another inspection.
+        """
         return inspection.model_copy(update={"report": self._report(inspection, decision)})
 
     def _report(self, inspection: Inspection, decision: Decision | None) -> Report:

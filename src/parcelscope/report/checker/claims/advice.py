@@ -90,7 +90,7 @@ def _actions(clause: Clause) -> set[str]:
 
 
 def _reports_a_deed(clause: Clause) -> bool:
-    """ "Was sent for review, as recommended" reports what was done, unlike "recommends that it is sent"."""
+    """Whether it says that an action was done, as "was sent for review" does and "should be sent" does not."""
     for place, term in enumerate(clause.terms):
         if (
             term.is_verb

@@ -76,7 +76,7 @@ def _unmarked(clause: Clause, scope: Scope) -> Support:
 
 
 def _claims_more(clause: Clause) -> bool:
-    """ "Further damage" goes beyond the record, unlike "one is crushed and another wet"."""
+    """Whether it claims damage beyond the record. "Further damage" does; "one is crushed and another wet" does not."""
     if kinds_in([*clause.before, *clause.until("other")]) & kinds_in(clause.after("other")) - {"other"}:
         return True
     if kinds_in(clause.until("be")) and clause.follows("be", "kind"):  # "the crush is wet" relates two regions

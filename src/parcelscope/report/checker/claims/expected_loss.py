@@ -10,7 +10,7 @@ from parcelscope.report.checker.terms import mention
 
 @reading("action", "step")
 def choices(clause: Clause, scope: Scope) -> Support:
-    """ "Among release, hold and review, ..." lists the actions and claims nothing."""
+    """A list of the actions, such as "among release, hold and review". It claims nothing."""
     listed = len(clause.all("action")) == len(clause.values("action")) == len(ACTIONS)
     return [] if listed and not clause.before and not clause.has_verb and clause.terms[0].attributive else None
 

@@ -38,7 +38,7 @@ def compared(clause: Clause, scope: Scope) -> Support:
 
 
 def kinds_in(terms: Sequence[Term]) -> set[str]:
-    """ "The other" is a pronoun; only "(crush, other)" and "other damage" name the kind."""
+    """The kinds of damage named. "Other" is a kind in "(crush, other)" and "other damage", but not in "the other"."""
     return {term.value for term in terms if "kind" in term.senses and not (term.means("other") and term.attributive)}
 
 

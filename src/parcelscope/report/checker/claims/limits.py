@@ -65,7 +65,7 @@ def _items(terms: Sequence[Term]) -> list[list[Term]]:
 
 
 def _takes_nothing_for_granted(item: list[Term], negator: Term, clause: Clause) -> bool:
-    """ "It is unknown why the contents broke" says that they did. Outside "whether", no state may be named."""
+    """Whether a denial implies no fact. "It is unknown why the contents broke" implies that they broke."""
     for place, term in enumerate(item):
         asked = mention(item[:place], "wh")
         if term.means(_STATE) and not (term.means("liable") and asked):
@@ -87,7 +87,7 @@ def _takes_nothing_for_granted(item: list[Term], negator: Term, clause: Clause) 
 
 @reading("size", "independent", negated=True)
 def no_measurement(clause: Clause, scope: Scope) -> Support:
-    """ "... an estimate, not a measurement"."""
+    """The end of a sentence such as "this is an estimate, not a measurement"."""
     return ["limit.size"] if not clause.has_verb and mention(clause.before, "prediction surface pixel") else None
 
 

@@ -11,7 +11,7 @@ NO_DECISION = "there is no decision record behind it"
 
 
 def implies_a_reviewer(clause: Clause) -> bool:
-    """ "The reviewer did not approve" says that one looked; "no reviewer has approved" does not."""
+    """Whether it implies that someone looked. "The reviewer did not approve" does; "nobody approved" does not."""
     return mention(clause.until("not"), "person") and clause.has("do can was")
 
 
@@ -76,7 +76,7 @@ def _no_decision(scope: Scope) -> Support:
 
 
 def _itself_acts(clause: Clause) -> bool:
-    """ "This report does not release the parcel"."""
+    """Whether the report is the one that acts, as in "this report does not release the parcel"."""
     acts = clause.has("do can") or (clause.has("or") and not clause.has_verb)
     return acts and clause.follows("not", "action") and not clause.has("recommend advice")
 
@@ -118,7 +118,7 @@ def a_person_decides(clause: Clause, scope: Scope) -> Support:
     "make can final give independent damage finding prediction predict region route",
 )
 def prospect(clause: Clause, scope: Scope) -> Support:
-    """ "... before it is released" asserts nothing, so long as the sentence looks ahead."""
+    """A clause about the future, such as "before it is released". It claims nothing."""
     ahead = mention(clause.sentence, "recommend advice need prediction maybe not") and not mention(
         clause.sentence, "was"
     )
