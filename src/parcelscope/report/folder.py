@@ -55,7 +55,7 @@ class ResultsFolder:
         return path
 
     def _claim(self, stem: str, suffix: str, create: Callable[[Path], None]) -> Path:
-            # A binary search, because every photo of an archive may be a front.jpg and counting up would be slow.
+        """Create the first free path of `stem`, `stem-2`, ... This is atomic, so two runs never get the same one."""
 
         def numbered(number: int) -> Path:
             return self.path / f"{stem}-{number}{suffix}"
