@@ -33,7 +33,9 @@ ALLOWED = {
         POST /api/inspections/{id}/decisions, POST /api/releases
     """,
     "admin": """
-        GET /settings, GET /automation, GET /api/audit, GET /api/policy, PUT /api/policy,
+        GET /settings/policy, GET /settings/policy/{number}.toml, GET /settings/models, GET /settings/webhooks,
+        GET /settings/retention, GET /settings/audit, POST /api/settings/policy, POST /api/settings/retention,
+        POST /api/policy/preview, GET /settings, GET /automation, GET /api/audit, GET /api/policy, PUT /api/policy,
         GET /api/users, POST /api/users, PATCH /api/users/{name}, POST /api/users/{name}/links,
         POST /api/users/{name}/tokens, GET /api/tokens, DELETE /api/tokens/{id},
         GET /api/webhooks, POST /api/webhooks, DELETE /api/webhooks/{id},
@@ -58,7 +60,7 @@ def walk(dock, routes, headers):
     """What each route does with this caller: lets them in, asks them to log in, or forbids them."""
     id, outcomes = dock.scan(DAMAGED)["id"], {}
     for route in sorted(routes, key=lambda route: route == "DELETE /api/session"):
-        method, path = route.format(id=id, index=0, name="nobody").split()
+        method, path = route.format(id=id, index=0, number=0, name="nobody").split()
         for verb in ("GET", "HEAD") if method == "GET" else (method,):
             reply = dock.client.request(verb, path, headers=headers)
             assert reply.status_code < 500, route

@@ -14,12 +14,12 @@ from parcelscope.station.upkeep.verification import verify
         ("INSERT INTO users VALUES ('guest', 'admin', NULL, 1)", "User guest has no entry"),
         ("UPDATE credentials SET owner = 'admin' WHERE owner = 'operator'", "not one that the audit trail grants"),
         ("DELETE FROM credentials WHERE owner = 'operator'", "removed with no entry"),
-        ("UPDATE webhooks SET url = 'http://127.0.0.1:9/other'", "address, secret or state of webhook"),
+        ("UPDATE webhooks SET url = 'https://warehouse.example/other'", "address, secret or state of webhook"),
         ("INSERT INTO retention VALUES ('queued', 1)", "retention rule is not the one"),
     ],
 )
 def test_verify_finds_a_setting_that_was_edited_in_the_database(dock, edit, fault):
-    dock.call("POST", "/api/webhooks", json={"url": "http://127.0.0.1:9/"}).raise_for_status()
+    dock.call("POST", "/api/webhooks", json={"url": "https://warehouse.example/"}).raise_for_status()
     dock.call("PUT", "/api/retention", json={"released": 30}).raise_for_status()
     assert verify(dock.station).faults == []
     with closing(sqlite3.connect(dock.location.folder / "station.db", isolation_level=None)) as db:

@@ -49,7 +49,7 @@ def test_pages(dock, held):
     code = zxingcpp.create_barcode(f"{MARKUP}\u202e", zxingcpp.BarcodeFormat.QRCode).to_image(scale=4)
     read = dock.scan(encoded(Image.fromarray(np.asarray(code))), name=TRICKS)["id"]
     dock.scan(INTACT, name=TRICKS)
-    paths = ["/capture", f"/capture/{held}", f"/inspections/{held}", f"/inspections/{read}", "/settings"]
+    paths = ["/capture", f"/capture/{held}", f"/inspections/{held}", f"/inspections/{read}", "/settings/policy"]
     replies = [dock.get(path) for path in (*paths, "/queue", "/releases", "/holds")]
     replies += [dock.get("/search", tracking=TRICKS), dock.call("GET", "/search", params={TRICKS: "1"})]
     for reply in replies:

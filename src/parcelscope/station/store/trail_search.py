@@ -67,5 +67,5 @@ def require_unchanged(change: trail.Entry | None, revision: int | None, what: st
     if change and revision is not None and change.number > revision:
         raise ConflictError(
             f"{change.actor} changed {what} at {change.at.astimezone():%H:%M on %Y-%m-%d}, after you opened this form. "
-            "Nothing was saved."
+            "Nothing was saved. Load the page again to see their change."
         )

@@ -11,7 +11,7 @@ from parcelscope.station.events import webhook_sender, webhooks
 from parcelscope.station.runtime import policies
 from parcelscope.station.store import trail
 from parcelscope.station.store.trail_search import TrailSearch, current_revision, find_entries
-from parcelscope.station.upkeep import retention
+from parcelscope.station.upkeep import policy_preview, retention
 from parcelscope.station.web.access import Caller, Here, router
 
 admins = router("admin", prefix="/api", tags=["administration"])
@@ -113,6 +113,13 @@ def change_policy(station: Here, admin: Caller, text: Text, revision: Revision =
     with station.database.write() as db:
         policy = policies.change_policy(db, admin.name, text, revision=revision)
         return PolicyText(version=policy.version, text=text, revision=current_revision(db))
+
+
+@admins.post("/policy/preview")
+def preview_policy(station: Here, text: Text) -> policy_preview.Preview:
+    """What this policy would change, and how recent inspections would have come out. Nothing is changed."""
+    with station.database.read() as db:
+        return policy_preview.preview(db, policies.parse_policy(text))
 
 
 @admins.get("/policy/history")

@@ -20,7 +20,17 @@ from parcelscope.photo import PhotoError
 from parcelscope.record import Frozen
 from parcelscope.station.errors import StationError
 from parcelscope.station.runtime.instance import Station
-from parcelscope.station.web import administration, downloads, inspections, learning, monitoring, pages, sessions
+from parcelscope.station.web import (
+    administration,
+    dashboard,
+    downloads,
+    inspections,
+    learning,
+    monitoring,
+    pages,
+    sessions,
+    settings_pages,
+)
 from parcelscope.station.web.rendering import render
 
 HEADERS = {
@@ -33,7 +43,17 @@ HEADERS = {
 }
 ROUTERS = [
     router
-    for module in (inspections, downloads, administration, learning, sessions, monitoring, pages)
+    for module in (
+        inspections,
+        downloads,
+        administration,
+        learning,
+        sessions,
+        monitoring,
+        pages,
+        dashboard,
+        settings_pages,
+    )
     for router in module.ROUTERS
 ]
 BAD_REQUESTS = (StationError, PhotoError, RequestValidationError, HTTPException, sa.exc.DataError)

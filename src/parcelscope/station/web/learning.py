@@ -72,6 +72,4 @@ def automation_page(request: Request, station: Here) -> Response:
             gate=approval.status(db),
             policy=policy_in_force(db),
             validations=approval.filed(db, limit=10),
-            models=models.list_models(db),
-            previous=activation.previous_id(db),
         )

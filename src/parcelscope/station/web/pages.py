@@ -8,36 +8,20 @@ from fastapi import Query, Request, Response
 from fastapi.responses import RedirectResponse
 
 from parcelscope.decision.recommendation import obstacles
-from parcelscope.station.access import accounts, credentials
-from parcelscope.station.events import webhooks
-from parcelscope.station.parcels import pictures, statistics
+from parcelscope.station.parcels import pictures
 from parcelscope.station.parcels.cases import Case, Status
 from parcelscope.station.parcels.search import Search, find, open_counts
 from parcelscope.station.runtime import policies
 from parcelscope.station.runtime.instance import Station
-from parcelscope.station.store import trail
-from parcelscope.station.upkeep import retention
 from parcelscope.station.web.access import Caller, Here, router
 from parcelscope.station.web.downloads import Named
-from parcelscope.station.web.inspections import Days
 from parcelscope.station.web.rendering import render
 
-ROUTERS = anyone, operators, reviewers, admins = [
-    router(role, include_in_schema=False) for role in (None, *accounts.ROLES)
+ROUTERS = anyone, operators, reviewers = [
+    router(role, include_in_schema=False) for role in (None, "operator", "reviewer")
 ]
 
 Cursor = Annotated[int | None, Query(ge=1, lt=2**31)]
-
-
-@anyone.get("/login")
-def login_page(request: Request) -> Response:
-    return render(request, "login.html", first_time=False)
-
-
-@anyone.get("/welcome")
-def welcome_page(request: Request) -> Response:
-    """The link's secret follows the #, so it reaches no log."""
-    return render(request, "login.html", first_time=True)
 
 
 @anyone.get("/palette.css")
@@ -94,28 +78,6 @@ def next_in_queue(station: Here, cursor: Cursor = None) -> Response:
 def search_page(request: Request, station: Here, wanted: Annotated[Search, Query()]) -> Response:
     with station.database.read() as db:
         return render(request, "search.html", wanted=wanted, page=find(db, wanted))
-
-
-@reviewers.get("/dashboard")
-def dashboard_page(request: Request, station: Here, days: Days = 14) -> Response:
-    with station.database.read() as db:
-        return render(request, "dashboard.html", board=statistics.dashboard(db, days))
-
-
-@admins.get("/settings")
-def settings_page(request: Request, station: Here) -> Response:
-    with station.database.read() as db:
-        return render(
-            request,
-            "settings.html",
-            users=accounts.list_users(db),
-            tokens=credentials.list_tokens(db),
-            policy=policies.policy_in_force(db),
-            policy_text=policies.policy_text(db),
-            webhooks=webhooks.list_webhooks(db),
-            retention=retention.retention_in_force(db),
-            entries=trail.entries(db, limit=15),
-        )
 
 
 def _waiting(request: Request, station: Station, status: Status, wanted: Search) -> Response:

@@ -8,10 +8,12 @@ from parcelscope.record import Frozen
 from parcelscope.station.access import passwords
 from parcelscope.station.access.accounts import Role
 from parcelscope.station.web.access import COOKIE, Caller, Here, csrf_token, router, start_session
+from parcelscope.station.web.rendering import render
 
 anyone = router(None, prefix="/api", tags=["sessions"])
 operators = router("operator", prefix="/api", tags=["sessions"])
-ROUTERS = (anyone, operators)
+pages = router(None, include_in_schema=False)
+ROUTERS = (anyone, operators, pages)
 
 Text = Annotated[str, Body(embed=True, max_length=1000)]
 
@@ -60,3 +62,14 @@ def log_out(station: Here, request: Request, response: Response) -> None:
     """This succeeds even if the session has already ended."""
     passwords.log_out(station.database, request.cookies.get(COOKIE, ""))
     response.delete_cookie(COOKIE)
+
+
+@pages.get("/login")
+def login_page(request: Request) -> Response:
+    return render(request, "login.html", first_time=False)
+
+
+@pages.get("/welcome")
+def welcome_page(request: Request) -> Response:
+    """The link's secret follows the #, so it reaches no log."""
+    return render(request, "login.html", first_time=True)

@@ -1,19 +1,30 @@
-// On every page: forms with data-api="METHOD path" are sent as JSON.
+// On every page: a form with data-api="METHOD path" is sent to the API, and the page is then loaded again.
+//
+// data-body:    JSON that is sent along with the fields.
+// data-confirm: a question to ask first.
+// data-reveal:  the kind of secret in the reply, which is shown once.
+// data-then:    the page to go to instead, or "next" for the one that the user wanted before logging in.
+// data-done:    what to say afterwards, in place of "Saved."
 import { attempt, call, leave } from "./api.js";
 
-for (const form of document.querySelectorAll("form[data-api]")) {
-  form.addEventListener("submit", (event) => {
-    event.preventDefault();
-    if (form.dataset.confirm && !confirm(form.dataset.confirm)) return;
-    attempt(form, async () => {
-      const { api, body, then, reveal } = form.dataset;
-      const fields = Object.fromEntries([...new FormData(form)].filter(([, value]) => value !== ""));
-      const sent = form.enctype === "multipart/form-data" ? new FormData(form) : { ...JSON.parse(body ?? "{}"), ...fields };
-      const reply = await call(...api.split(" "), sent);
-      if (reveal) await show(reveal, reveal === "link" ? `${location.origin}/welcome#${reply.secret}` : reply.secret);
-      await leave(then === "next" ? wantedPage() : then, then ? "" : "Saved.");
-    });
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (!form.dataset.api) return;
+  event.preventDefault();
+  if (form.dataset.confirm && !confirm(form.dataset.confirm)) return;
+  attempt(form, async () => {
+    const { api, body = "{}", then, reveal, done = "Saved." } = form.dataset;
+    const isUpload = form.enctype === "multipart/form-data";
+    const sent = isUpload ? new FormData(form) : { ...JSON.parse(body), ...filledFields(form) };
+    const reply = await call(...api.split(" "), sent);
+    if (reveal) await showSecret(reveal, reply.secret, sent.name);
+    await leave(then === "next" ? wantedPage() : then, then ? "" : (reply?.error ?? done));
   });
+});
+
+/** The form's values by name, without the empty ones. */
+export function filledFields(form) {
+  return Object.fromEntries([...new FormData(form)].filter(([, value]) => value !== ""));
 }
 
 function wantedPage() {
@@ -21,14 +32,24 @@ function wantedPage() {
   return wanted.origin === location.origin ? wanted.href : "/";
 }
 
-function show(name, secret) {
+/** Resolves when the user closes the dialog. */
+function showSecret(kind, secret, owner) {
   const dialog = document.querySelector("#secret");
-  const use = name === "link" ? " Its user opens it within two days, to set a password." : "";
-  dialog.querySelector("span").textContent = `Copy this ${name} now. It is not shown again.${use}`;
-  const copy = Object.assign(dialog.querySelector("[type=button]"), { textContent: "Copy", hidden: !navigator.clipboard });
-  copy.onclick = () => navigator.clipboard.writeText(secret).then(() => (copy.textContent = "Copied"));
-  dialog.querySelector("input").value = secret;
+  const field = dialog.querySelector("input");
+  const labels = {
+    link: `Give this link to ${owner}, who opens it within two days to set a password`,
+    token: `The API token of ${owner}`,
+  };
+  dialog.querySelector("span").textContent = labels[kind] ?? `The ${kind}`;
+  field.value = kind === "link" ? `${location.origin}/welcome#${secret}` : secret;
+
+  const copy = dialog.querySelector("[type=button]");
+  copy.hidden = !navigator.clipboard;
+  copy.onclick = async () => {
+    await navigator.clipboard.writeText(field.value);
+    copy.textContent = "Copied";
+  };
   dialog.showModal();
-  dialog.querySelector("input").select();
+  field.select();
   return new Promise((resolve) => dialog.addEventListener("close", resolve, { once: true }));
 }
