@@ -49,7 +49,7 @@ def reader(request, station, tmp_path, monkeypatch, sized):
     return Reader(request, station, thorough=sized(False, True))
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_every_command_works(page, reader):
     text = page.read_text(encoding="utf-8")
     for language, code in BLOCK.findall(text):

@@ -1,4 +1,4 @@
-"""docs/new-site.md from its first photo to an automatic decision, on renders and with the real model, at toy size."""
+"""docs/guides/new-site.md from first photo to automatic decision, with renders and the real model, at toy size."""
 
 import json
 
