@@ -16,8 +16,8 @@ pytest.importorskip("ray")
 import pyarrow.parquet
 
 from parcelscope.archive.cluster import Job, Worker, connected
-from parcelscope.archive.places import ArchiveError, place
 from parcelscope.archive.results import Manifest, Results
+from parcelscope.archive.storage import ArchiveError, open_storage
 from parcelscope.decision import Policy
 from parcelscope.photo import PhotoError, read_photo
 
@@ -29,9 +29,9 @@ REFUSED = INSPECTOR.inspect(PhotoError("empty.jpg", "the file is empty"))
 @pytest.fixture(params=["folder", "s3"])
 def out(request, tmp_path):
     if request.param == "folder":
-        return place(str(tmp_path / "out"))
+        return open_storage(str(tmp_path / "out"))
     request.getfixturevalue("s3").mkdir(bucket := uuid.uuid4().hex)
-    return place(f"s3://{bucket}/out")
+    return open_storage(f"s3://{bucket}/out")
 
 
 def write(out, *records, manifest=MANIFEST):
@@ -58,7 +58,7 @@ def test_an_interrupted_run_keeps_what_it_has(out, format):
 
 def test_parquet_parts_make_one_table(tmp_path):
     for record in (REFUSED, CRUSHED):
-        write(place(str(tmp_path)), record, manifest=MANIFEST.model_copy(update={"format": "parquet"}))
+        write(open_storage(str(tmp_path)), record, manifest=MANIFEST.model_copy(update={"format": "parquet"}))
     table = pyarrow.parquet.read_table(tmp_path, columns=["refused", "parcels", "damage", "p_severe", "action"])
     assert [list(row.values()) for row in table.to_pylist()] == [
         ["the file is empty", 0, [], None, "review"],
@@ -78,7 +78,7 @@ def test_results_are_never_mixed(out):
     out.create("notes.txt", b"mine")
     with pytest.raises(ArchiveError, match="holds other files"):
         write(out)
-    write(below := place(f"{out.url}/below"), CRUSHED)
+    write(below := open_storage(f"{out.url}/below"), CRUSHED)
     with pytest.raises(ArchiveError, match="model fake, not newer"):
         write(below, manifest=MANIFEST.model_copy(update={"model": "newer"}))
     below.create("part-000002.jsonl", b'{"photos": ')
@@ -88,7 +88,7 @@ def test_results_are_never_mixed(out):
 
 def work(folder, inspector=INSPECTOR, policy=INSPECTOR.policy):
     manifest = Manifest.of(replace(INSPECTOR, policy=policy), str(folder), "jsonl")
-    worker = Worker(Job(place(str(folder)), lambda: inspector, policy, manifest))
+    worker = Worker(Job(open_storage(str(folder)), lambda: inspector, policy, manifest))
     return worker({"path": os.fsencode(folder / "a.png"), "name": "a.png"})
 
 
@@ -103,7 +103,7 @@ def test_a_worker_takes_the_policy_and_blames_no_photo_for_its_own_faults(tmp_pa
 def test_names_that_are_not_unicode_stay_apart(tmp_path):
     for name in (b"\xfe.png", b"\xff.png"):
         Path(tmp_path, os.fsdecode(name)).write_bytes(INTACT)
-    source = place(str(tmp_path))
+    source = open_storage(str(tmp_path))
     assert [source.read(photo).name for photo in source.photos(print)] == [r"\xfe.png", r"\xff.png"]
 
 

@@ -9,6 +9,7 @@ from fakes import filled
 from labelled import coco, result, scene, write
 
 from parcelscope.datasets import DatasetError, read_dataset
+from parcelscope.datasets.formats.yolo_rows import look_like_keypoints
 from parcelscope.datasets.vocabulary import condition_in
 from parcelscope.datasets.writing import write_dataset
 from parcelscope.evaluation import Study
@@ -70,7 +71,7 @@ BNDBOX = tags("bndbox", xmin=20, ymin=10, xmax=120, ymax=90)
 
 
 @pytest.mark.parametrize("first", [0, 1])
-@pytest.mark.parametrize("reference_format", ["YOLO", "COCO from 0", "COCO from 1", "Roboflow"])
+@pytest.mark.parametrize("reference_format", ["YOLO", "COCO from 0", "COCO from 1", "Roboflow", "LabelMe"])
 def test_classes_may_count_from_0_or_1_whatever_the_reference_does(reference_format, first):
     start = 0 if reference_format == "COCO from 0" else 1
     file = coco({"category_id": start}, {"category_id": start + 1, "bbox": TEAR})
@@ -78,6 +79,8 @@ def test_classes_may_count_from_0_or_1_whatever_the_reference_does(reference_for
     file["categories"] = [{"id": number, "name": name, "supercategory": "dock"} for number, name in names]
     if reference_format == "Roboflow":
         file["categories"].insert(0, {"id": 0, "name": "dock", "supercategory": "none"})
+    if reference_format == "LabelMe":
+        file["categories"].insert(0, {"id": 0, "name": "_background_"})
     reference = read(TWO_CLASSES if reference_format == "YOLO" else {"labels.json": file})
     rows = [result(image_id="a", category_id=first), result(image_id="a", category_id=first + 1, bbox=TEAR)]
     assert reference.classes == ("parcel", "tear")
@@ -90,6 +93,11 @@ def test_ids_that_could_count_either_way_are_refused_until_the_user_says():
         results(reference, row)
     assert [labels(results(reference, row, first_class_id=first)) for first in (0, 1)] == [["tear"], ["parcel"]]
     assert labels(results(reference, row | {"category_name": "tear"})) == ["tear"]
+
+
+def test_a_class_0_overrules_a_stated_first_class_of_1():
+    rows = [result(image_id="a", category_id=number) for number in (0, 1)]
+    assert labels(results(read(TWO_CLASSES), *rows, first_class_id=1)) == ["parcel", "tear"]
 
 
 def test_the_ids_of_a_coco_reference_are_trusted_unless_they_look_shifted():
@@ -167,6 +175,21 @@ def test_keypoints_are_dropped_from_labels_and_predictions(shape, keypoints):
     assert (reference.instance(0).mask, found.objects.score.tolist()) == (None, [0.9, 0.8])
     with pytest.raises(DatasetError, match="kpt_shape asks for"):
         read({"labels/a.txt": row + " .5 .5"})
+
+
+@pytest.mark.parametrize("keypoints", [".1 .1 .6 .1 .6 .9 .1 .9", ".2 .2 .99 .5 .8 .97 0 0 .01 0.9"])
+def test_keypoints_that_no_yaml_file_declares_are_not_read_as_a_polygon(keypoints):
+    with pytest.raises(DatasetError, match="look like boxes with keypoints"):
+        read({"classes.txt": "parcel", "a.jpg": PHOTO, "a.txt": f"{ROW.strip()} {keypoints}"})
+
+
+def test_convex_polygons_are_not_taken_for_keypoints():
+    random = np.random.default_rng(0)
+    for _ in range(500):
+        angles = np.sort(random.uniform(0, 2 * np.pi, random.integers(3, 12)))
+        ring = np.column_stack([np.cos(angles), np.sin(angles)]) * random.uniform(0.02, 0.3, 2)
+        values = (ring + random.uniform(0.3, 0.7, 2)).ravel()
+        assert not look_like_keypoints([" ".join(map(str, [0, *values]))])
 
 
 def test_a_track_id_is_neither_a_score_nor_a_corner():
@@ -285,6 +308,22 @@ def test_the_other_tasks_of_a_coco_folder_are_passed_over():
     assert labels(read({"annotations/instances_val.json": coco({}), "annotations/captions_val.json": captions})) == [
         "parcel"
     ]
+
+
+@pytest.mark.parametrize(
+    ("layout", "source", "cause"),
+    [
+        ({"class_names.txt": NAMES, "SegmentationObject/a.png": MAP}, "SegmentationObject", "object numbers"),
+        ({"photos/a.jpg": PHOTO, "photos/export.csv": "image,xmin"}, "", "If export.csv has the labels"),
+        ({"train/a.jpg": PHOTO, "train/_annotations.csv": "filename,xmin"}, "", "If _annotations.csv has"),
+        ({"img1/1.jpg": PHOTO, "gt/gt.txt": "1,1,20,10,100,80"}, "", "If gt.txt has"),
+        ({"data.yaml": "val: gone/val\nnames: [parcel]", "chart.png": PHOTO}, "", "no photos were found at its paths"),
+        ({"a.json": coco({"segments_info": []})}, "", "panoptic"),
+    ],
+)
+def test_an_export_that_cannot_be_read_is_refused_with_its_cause(layout, source, cause):
+    with pytest.raises(DatasetError, match=cause):
+        read(layout, source)
 
 
 # One photo of another size

@@ -8,7 +8,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from labelled import coco, scene, write
 
 from parcelscope.datasets import DatasetError, read_dataset
-from parcelscope.datasets.formats.outlines import one_polygon
+from parcelscope.datasets.formats.polygons import one_polygon
 from parcelscope.datasets.writing import write_dataset
 from parcelscope.geometry import Box, Mask
 

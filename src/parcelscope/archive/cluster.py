@@ -1,4 +1,4 @@
-"""The pipeline on Ray Data: names go out to a worker on each core, and records come back."""
+"""Inspecting photos on Ray Data. A worker on each core is sent the photos' names, and returns their records."""
 
 import logging
 import os
@@ -15,8 +15,8 @@ import ray.data
 from ray.data.exceptions import ExecutionTimeoutError
 from ray.exceptions import RayError
 
-from parcelscope.archive.places import ArchiveError, Place
 from parcelscope.archive.results import Manifest
+from parcelscope.archive.storage import ArchiveError, Storage
 from parcelscope.decision import Policy, SettingsError
 from parcelscope.listing import Listed
 from parcelscope.perception import ModelError
@@ -24,15 +24,15 @@ from parcelscope.pipeline import Inspector
 from parcelscope.record import Inspection
 
 TASK_PHOTOS = 64  # some seconds of work: enough to hide Ray's cost for a task, and little to lose with a worker
-TASKS_A_WORKER = 4  # at least, so that a small archive is shared out too
+MIN_TASKS_PER_WORKER = 4  # so that a small archive is shared out too
 CONNECT_SECONDS = 10
 
 
 @dataclass(frozen=True)
 class Job:
-    """What each worker is sent. It loads the model from its own disk, and takes the policy as it is."""
+    """What each worker is sent. The worker calls `load` to read the model from its own disk."""
 
-    source: Place
+    source: Storage
     load: Callable[[], Inspector]
     policy: Policy
     manifest: Manifest
@@ -43,7 +43,7 @@ class Worker:
         self._job = job
 
     def __call__(self, row: dict[str, Any]) -> dict[str, str]:
-        """A known fault goes back as a value. Raised, it would reach the user as a page of Ray's traceback."""
+        """Inspect one photo. A known fault is returned, because Ray would show a raised one as a long traceback."""
         try:
             inspection = self._inspector.inspect(self._job.source.read(Listed(os.fsdecode(row["path"]), row["name"])))
         except (ArchiveError, ModelError, SettingsError, OSError) as error:
@@ -52,16 +52,23 @@ class Worker:
 
     @cached_property
     def _inspector(self) -> Inspector:
-        inspector, expected = replace(self._job.load(), policy=self._job.policy), self._job.manifest
+        inspector = replace(self._job.load(), policy=self._job.policy)
+        expected = self._job.manifest
         if differences := Manifest.of(inspector, expected.photos, expected.format).differences(expected):
             raise ArchiveError(f"the worker has {differences}")
         return inspector
 
 
 def inspect_on_cluster(job: Job, photos: Sequence[Listed]) -> Iterator[Inspection]:
-    """One record for each photo, in any order. Ray gives the work of a lost worker to another. Needs `connected`."""
+    """Yield one record for each photo, in any order. Call it inside `connected`.
+
+    If a worker is lost, Ray gives its photos to another.
+
+    Raises:
+        ArchiveError: If a worker cannot reach the photos, or cannot load the same model.
+    """
     workers = min(max(int(ray.cluster_resources().get("CPU", 0)), 1), len(photos))
-    tasks = max(ceil(len(photos) / TASK_PHOTOS), min(TASKS_A_WORKER * workers, len(photos)))
+    tasks = max(ceil(len(photos) / TASK_PHOTOS), min(MIN_TASKS_PER_WORKER * workers, len(photos)))
     rows = [{"path": os.fsencode(photo.path), "name": photo.name} for photo in photos]
     records = ray.data.from_items(rows, override_num_blocks=tasks).map(
         Worker,
@@ -77,11 +84,11 @@ def inspect_on_cluster(job: Job, photos: Sequence[Listed]) -> Iterator[Inspectio
 
 @contextmanager
 def connected(address: str) -> Iterator[None]:
-    """Join a cluster that is running. None is ever started: that would open ports that nobody asked for."""
-    if address == "auto":  # Ray would take the variable unseen, and its value "local" starts a cluster
+    """Join a running cluster, or raise `ArchiveError`. No cluster is ever started, because that would open ports."""
+    if address == "auto":  # Ray reads this variable too, and starts a cluster if it is "local". So check it first
         address = os.environ.get("RAY_ADDRESS") or address
     if address != "auto":
-        _knock(address)
+        _require_reachable(address)
     try:
         ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
         logging.getLogger("ray.data").setLevel(logging.ERROR)
@@ -93,8 +100,8 @@ def connected(address: str) -> Iterator[None]:
         ray.shutdown()
 
 
-def _knock(address: str) -> None:
-    """Ray takes minutes to give up on an address where nothing listens."""
+def _require_reachable(address: str) -> None:
+    """Fail quickly if nothing listens at `address`. Ray itself takes minutes to give up."""
     try:
         parts = urlsplit(f"//{address}")
         if not (parts.hostname and parts.port) or parts.path:

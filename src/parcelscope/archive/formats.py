@@ -11,7 +11,7 @@ from parcelscope.record import Inspection
 
 FormatName = Literal["jsonl", "parquet"]
 
-# What a query filters on, and then the whole record. Each type is stated, so that a part of nulls has it too.
+# Columns to filter on, then the whole record. Types are stated, because a column of only nulls would have none.
 COLUMNS: dict[str, tuple[pa.DataType, Callable[[Inspection], Any]]] = {
     "name": (pa.string(), lambda record: record.photos[0].name),
     "sha256": (pa.string(), lambda record: record.photos[0].sha256),
@@ -28,7 +28,7 @@ COLUMNS: dict[str, tuple[pa.DataType, Callable[[Inspection], Any]]] = {
 
 
 class Format(NamedTuple):
-    """`names` reads back the photos' names from what `write` made."""
+    """`write` encodes records as a file's content, and `names` reads the photos' names back from it."""
 
     write: Callable[[Sequence[Inspection]], bytes]
     names: Callable[[bytes], Iterable[str]]

@@ -1,7 +1,7 @@
-"""A run's results, in numbered parts. They are its only state: a photo is done when its record is in a part.
+"""A run's results, in numbered files called parts. A photo is done when its record is in a part.
 
-One process writes, and a part appears whole or not at all, so no photo is in two. A second run on the same results
-claims the same number as the first, and one of them stops.
+Only one process writes, and a part is written whole or not at all, so no photo is in two parts. If two runs write to
+the same results, both try to create the same part, and the second one stops.
 """
 
 import re
@@ -12,16 +12,18 @@ from typing import Self
 
 from parcelscope import __version__
 from parcelscope.archive.formats import FORMATS, FormatName
-from parcelscope.archive.places import ArchiveError, Place
+from parcelscope.archive.storage import ArchiveError, Storage
 from parcelscope.pipeline import Inspector
 from parcelscope.record import Frozen, Inspection, SchemaVersion
 
 MANIFEST = "_run.json"  # readers of a Parquet folder pass over names that start with an underscore or a dot
-PART_RECORDS, PART_SECONDS = 2_000, 60  # the most that a killed run has to do again
+# A part is written after this many records or seconds, so a run that is killed loses no more than that.
+PART_RECORDS = 2_000
+PART_SECONDS = 60
 
 
 class Manifest(Frozen):
-    """What must be the same on every worker, and when a run resumes."""
+    """The settings and versions of a run. They must be the same on every worker, and when the run resumes."""
 
     schema_version: SchemaVersion = 1
     photos: str
@@ -43,26 +45,32 @@ class Manifest(Frozen):
         )
 
     def differences(self, other: Self) -> str:
-        """Such as "model a1, not b2". Empty if there are none."""
+        """Describe how `other` differs, as in "model a1, not b2". The text is empty if it does not."""
         pairs = zip(self, other, strict=True)
         return "; ".join(f"{name} {ours}, not {theirs}" for (name, ours), (_, theirs) in pairs if ours != theirs)
 
 
 class Results:
-    """A new or empty place, or one that the same run has written to. Use `with`, which writes the last part."""
+    """Writes records to `storage`. Use it in a `with` block, whose end writes the last part.
 
-    def __init__(self, place: Place, manifest: Manifest) -> None:
-        self._place, self._format, self._suffix = place, FORMATS[manifest.format], manifest.format
-        names = [name for name in place.names() if not name.startswith(".")]
+    Raises:
+        ArchiveError: Unless `storage` is empty or holds a run with the same `manifest`.
+    """
+
+    def __init__(self, storage: Storage, manifest: Manifest) -> None:
+        self._storage = storage
+        self._format = FORMATS[manifest.format]
+        self._suffix = manifest.format
+        names = [name for name in storage.names() if not name.startswith(".")]
         if not names:
             self._create(MANIFEST, manifest.model_dump_json(indent=2).encode())
         elif MANIFEST not in names:
-            raise ArchiveError(f"{place.url} holds other files. Give --out a new or empty place")
+            raise ArchiveError(f"{storage.url} holds other files. Give --out a new or empty place")
         else:
             with self._reading(MANIFEST) as data:
                 earlier = Manifest.model_validate_json(data)
             if differences := earlier.differences(manifest):
-                raise ArchiveError(f"{place.url} holds a run with {differences}. Give --out a new place")
+                raise ArchiveError(f"{storage.url} holds a run with {differences}. Give --out a new place")
         parts = filter(None, (re.fullmatch(rf"part-(\d+)\.{self._suffix}", name) for name in names))
         self._parts = {int(part[1]): part[0] for part in parts}
         self._waiting: list[Inspection] = []
@@ -91,19 +99,21 @@ class Results:
         records, self._waiting = self._waiting, []  # first, so that an interrupted write is not made twice
         if records:
             number = max(self._parts, default=0) + 1
-            self._create(name := f"part-{number:06}.{self._suffix}", self._format.write(records))
-            self._parts[number], self._written_at = name, time.monotonic()
+            name = f"part-{number:06}.{self._suffix}"
+            self._create(name, self._format.write(records))
+            self._parts[number] = name
+            self._written_at = time.monotonic()
 
     def _create(self, name: str, data: bytes) -> None:
         try:
-            self._place.create(name, data)
+            self._storage.create(name, data)
         except FileExistsError as error:
-            raise ArchiveError(f"another run is writing to {self._place.url}") from error
+            raise ArchiveError(f"another run is writing to {self._storage.url}") from error
 
     @contextmanager
     def _reading(self, name: str) -> Iterator[bytes]:
         try:
-            yield self._place.get(name)
+            yield self._storage.get(name)
         except (ValueError, LookupError) as error:
             remedy = "Give --out a new place" if name == MANIFEST else "Remove it, and its photos are inspected again"
-            raise ArchiveError(f"{self._place.url}/{name} is damaged. {remedy}") from error
+            raise ArchiveError(f"{self._storage.url}/{name} is damaged. {remedy}") from error

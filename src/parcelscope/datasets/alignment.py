@@ -28,6 +28,12 @@ def align(other: Dataset, reference: Dataset, renamed: Mapping[str, str] | None 
 
     Raises:
         DatasetError: If the two share no photo or no class, or a photo is ambiguous or has another size.
+
+    Example:
+        >>> from parcelscope.datasets import read_dataset
+        >>> labels = read_dataset("export/")
+        >>> align(read_dataset("predictions.json", like=labels), labels).classes
+        ('parcel',)
     """
     new_names = {folded(old): new for old, new in (renamed or {}).items()}
     names = [new_names.get(folded(name), name) for name in other.classes]

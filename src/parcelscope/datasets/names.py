@@ -30,12 +30,20 @@ def stem(name: str) -> str:
 
 
 def original(name: str) -> str:
-    """The stem that a photo had before Roboflow or Label Studio renamed it."""
+    """Return the stem that a photo had before Roboflow or Label Studio renamed it.
+
+    >>> original("train/dock_jpg.rf.0f06145c.jpg")
+    'dock'
+    """
     return _LABEL_STUDIO.sub("", _ROBOFLOW.sub("", stem(name)))
 
 
 def origin(name: str) -> str | None:
-    """What a name shares with augmented copies of its photo, or other frames of its video."""
+    """Return a key that is the same for augmented copies of one photo, or frames of one video. None for other names.
+
+    >>> origin("belt_frame_0012.jpg") == origin("belt_frame_0013.jpg")
+    True
+    """
     if _FRAME.search(source := original(name)):
         return "video " + _FRAME.sub("", source)
     return f"photo {source}" if _ROBOFLOW.search(stem(name)) else None
@@ -50,29 +58,31 @@ def _split_of(name: str) -> str | None:
 
 
 class NameIndex:
-    """Finds a name among `names` by the strictest reading that gives any match."""
+    """Finds a photo among `names`. It compares whole names first, then shorter and shorter forms, until some match."""
 
-    _READINGS: tuple[Callable[[str], str], ...] = (str, without_suffix, _in_folder, stem, original)
+    _FORMS: tuple[Callable[[str], str], ...] = (str, without_suffix, _in_folder, stem, original)
 
     def __init__(self, names: Iterable[str]) -> None:
         self._names = list(names)
 
     @cached_property
     def _tables(self) -> list[dict[str, list[int]]]:
-        tables: list[dict[str, list[int]]] = [defaultdict(list) for _ in self._READINGS]
-        for reading, table in zip(self._READINGS, tables, strict=True):
+        tables: list[dict[str, list[int]]] = [defaultdict(list) for _ in self._FORMS]
+        for form, table in zip(self._FORMS, tables, strict=True):
             for number, name in enumerate(self._names):
-                table[reading(name)].append(number)
+                table[form(name)].append(number)
         return tables
 
     def find_all(self, name: str) -> list[int]:
-        matches = (table.get(reading(name)) for reading, table in zip(self._READINGS, self._tables, strict=True))
-        found, split = next(filter(None, matches), []), _split_of(name)
+        """Return the places of all matches."""
+        matches = (table.get(form(name)) for form, table in zip(self._FORMS, self._tables, strict=True))
+        found = next(filter(None, matches), [])
+        split = _split_of(name)
         # Splits often number their photos afresh: train/1.jpg is not val/1.jpg.
         return [number for number in found if split is None or _split_of(self._names[number]) in (None, split)]
 
     def find(self, name: str) -> int | None:
-        """The one match, or None. Several raise `ValueError`."""
+        """Return the place of the only match, or None. Raise `ValueError` if there are several."""
         matches = self.find_all(name)
         if len(matches) > 1:
             first, second = (self._names[number] for number in matches[:2])

@@ -1,4 +1,4 @@
-"""Labelled or predicted objects: one as a value, and many as columns."""
+"""Labelled or predicted objects. `Instance` is one object, and `Objects` holds many as arrays."""
 
 from __future__ import annotations
 
@@ -20,9 +20,16 @@ FAR = 1e9  # pixels; no coordinate or size of a real box comes near it, and no a
 
 @dataclass(frozen=True, slots=True)
 class Instance:
-    """One object, in pixels of the upright photo. A label has no `score`.
+    """One object, in pixels of the upright photo.
 
-    A `crowd` is a region that is neither required nor penalised. `stated_area` is COCO's, where a file gives one.
+    Attributes:
+        label: The name of its class.
+        box: Its bounding box.
+        mask: Its pixels, or None if it is only a box.
+        score: A prediction's confidence. None for a label.
+        crowd: Whether it is a region to ignore: missing it is no error, and neither is a prediction inside it.
+        attributes: Whatever else the file says about it.
+        stated_area: The area that a COCO file gives for it.
     """
 
     label: str
@@ -46,14 +53,14 @@ class Instance:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Objects:
-    """All the objects of a data set, a row each. Half a million predictions are too many to be `Instance`s.
+    """All the objects of a data set as arrays, with one row for each. This is much faster than many `Instance`s.
 
-    Masks and attributes are looked up by row, so that a reader need not decode those that nobody asks for.
+    Masks and attributes come from functions, so that they are decoded only when they are needed.
     """
 
     image: Indices  # (n,), into the data set's images
     label: Indices  # (n,), into its classes
-    xywh: Floats  # (n, 4), as COCO stores a box: a trip through corners would move an IoU off its threshold
+    xywh: Floats  # (n, 4), as in COCO. Converting to corners and back could round an IoU across its threshold
     area: Floats
     score: Floats  # NaN for a label
     crowd: Flags
@@ -63,7 +70,7 @@ class Objects:
 
     @classmethod
     def of(cls, by_image: Sequence[Sequence[Instance]], numbers: Mapping[str, int]) -> Objects:
-        """`numbers` gives each label's class."""
+        """Build the arrays from each photo's instances. `numbers` gives the class number of each label."""
         rows = [instance for instances in by_image for instance in instances]
         return cls(
             image=np.repeat(np.arange(len(by_image)), [len(instances) for instances in by_image]),
@@ -81,17 +88,25 @@ class Objects:
         return len(self.image)
 
     def take(self, rows: Indices) -> Objects:
-        columns = (self.image, self.label, self.xywh, self.area, self.score, self.crowd, self.outlined)
-        taken: list[Any] = [column.take(rows, axis=0) for column in columns]
-        taken += [lambda row: self.mask_of(int(rows[row])), lambda row: self.attributes_of(int(rows[row]))]
-        return Objects(*taken)
+        """Return only these rows, in this order."""
+        return Objects(
+            image=self.image[rows],
+            label=self.label[rows],
+            xywh=self.xywh.take(rows, axis=0),
+            area=self.area[rows],
+            score=self.score[rows],
+            crowd=self.crowd[rows],
+            outlined=self.outlined[rows],
+            mask_of=lambda row: self.mask_of(int(rows[row])),
+            attributes_of=lambda row: self.attributes_of(int(rows[row])),
+        )
 
     def by_image(self, images: int) -> tuple[Indices, list[int]]:
-        """The rows in order of image, and the `images + 1` places in that order where each image starts."""
+        """Return `order` and `starts`, such that the rows of image i are `order[starts[i] : starts[i + 1]]`."""
         starts = np.bincount(self.image, minlength=images).cumsum()
         return np.argsort(self.image, kind="stable"), [0, *starts.tolist()]
 
     def box(self, row: int) -> Box | None:
-        """None if it has no area. COCO files hold such boxes, and COCO's figures count them."""
+        """Return a row's box, or None if it has no area. Such rows are kept, because COCO's figures count them."""
         x, y, width, height = self.xywh[row].tolist()
         return Box(x, y, x + width, y + height) if x + width > x and y + height > y else None

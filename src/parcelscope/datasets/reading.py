@@ -42,8 +42,11 @@ def read_dataset(
         DatasetError: If the files cannot be used. The message names the file, the place in it and the cause.
 
     Example:
-        labels = read_dataset("export/")
-        predictions = read_dataset("predictions.json", like=labels)
+        >>> labels = read_dataset("export/")
+        >>> labels.format, len(labels), labels.classes
+        ('COCO', 4, ('parcel',))
+        >>> len(read_dataset("predictions.json", like=labels).objects)
+        2
     """
     path = Path(source)
     reader = _Reader(like, crowds_as_objects, first_class_id)
@@ -84,7 +87,7 @@ class _Reader:
         return read_coco(path, text, self.crowds_as_objects)
 
     def folder(self, root: Path, files: list[Path]) -> Dataset:
-        """Try the formats in turn, starting with those whose files are the least mistakable."""
+        """Try the formats in turn, starting with those whose files are the easiest to recognise."""
         from parcelscope.datasets.formats import conditions, label_maps, labelme, records, voc, yolo, yolo_config
 
         like = self.like
@@ -120,9 +123,11 @@ class _Reader:
             return records.read_records(root, of_kind("records"))
         if with_suffix(files, ".xml"):  # nothing else was found, so let this reader say what is wrong with them
             return voc.read_voc(root, files)
-        if (dataset := conditions.read_condition_folders(root, files)) is None:
-            raise DatasetError(root, f"holds no labels. Expected {FORMATS}")
-        return dataset
+        if dataset := conditions.read_condition_folders(root, files):
+            return dataset
+        unread = conditions.unread_labels(files)
+        hint = f". If {unread[0].name} has the labels, export them again as COCO" if unread else ""
+        raise DatasetError(root, f"holds no labels. Expected {FORMATS}{hint}")
 
 
 def _read_document(path: Path) -> str:

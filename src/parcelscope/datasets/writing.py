@@ -16,7 +16,7 @@ from parcelscope.datasets.dataset import Dataset, ImageInfo
 from parcelscope.datasets.files import PHOTO_SUFFIXES, blaming
 from parcelscope.datasets.formats.coco import STANDARD_KEYS
 from parcelscope.datasets.formats.coco_objects import coco_fields
-from parcelscope.datasets.formats.outlines import one_polygon
+from parcelscope.datasets.formats.polygons import one_polygon
 from parcelscope.datasets.names import stem
 from parcelscope.datasets.objects import Instance
 from parcelscope.datasets.tables import GROUPS_FILE, write_groups
@@ -25,11 +25,25 @@ from parcelscope.geometry import Box
 
 Format = Literal["coco", "yolo"]
 
-_UNFIT = re.compile(r'^\.|[\x00-\x1f\x7f-\x9f\ud800-\udfff<>:"|?*]')  # in a file's name, on some system
+_FORBIDDEN = re.compile(r'^\.|[\x00-\x1f\x7f-\x9f\ud800-\udfff<>:"|?*]')  # in file names, on some system
 
 
 def write_dataset(dataset: Dataset, out: Path, format: Format) -> list[str]:
-    """Write into a new or empty folder, keeping any split. Returns notes on what the format could not hold."""
+    """Write `dataset` and copies of its photos into `out`, a new or empty folder. Each split gets a subfolder.
+
+    Returns:
+        Notes on what the format could not hold.
+
+    Raises:
+        DatasetError: If `out` is not empty or cannot be written, or a mask is damaged.
+
+    Example:
+        >>> from parcelscope.datasets import read_dataset
+        >>> write_dataset(read_dataset("export/"), Path("as-yolo"), "yolo")
+        []
+        >>> read_dataset("as-yolo").format
+        'YOLO'
+    """
     splits = sorted({image.split or "" for image in dataset.images})
     parts = {
         split: dataset.select([n for n, image in enumerate(dataset.images) if (image.split or "") == split])
@@ -39,7 +53,7 @@ def write_dataset(dataset: Dataset, out: Path, format: Format) -> list[str]:
 
 
 def write_parts(parts: Mapping[str, Dataset], out: Path, format: Format) -> list[str]:
-    """Each part goes into the folder of its name."""
+    """Like `write_dataset`, but each of `parts` goes into the subfolder of its name."""
     lost: Counter[str] = Counter()
     samples = {split: list(part) for split, part in parts.items()}  # first, so that a damaged mask leaves no files
     with blaming(out):
@@ -65,11 +79,11 @@ def write_parts(parts: Mapping[str, Dataset], out: Path, format: Format) -> list
 
 
 def _file_names(dataset: Dataset) -> list[str]:
-    """Plain names with different stems: no name from a label file can lead outside the folder."""
+    """Return a safe file name for each photo. No two have the same stem, and none can lead outside the folder."""
     names, taken = list[str](), set[str]()
     for image in dataset.images:
         suffix = Path(image.name).suffix if Path(image.name).suffix.lower() in PHOTO_SUFFIXES else ""
-        base = _UNFIT.sub("_", stem(image.name)).encode()[:200].decode(errors="ignore")
+        base = _FORBIDDEN.sub("_", stem(image.name)).encode()[:200].decode(errors="ignore")
         while base.casefold() in taken or not base:
             base += f"-{len(names)}"
         taken.add(base.casefold())
@@ -98,7 +112,7 @@ def _write_coco(dataset: Dataset, names: list[str], by_image: list[tuple[Instanc
 
 
 def _extra(attributes: Mapping[str, Any]) -> Mapping[str, Any]:
-    """Attributes stand beside COCO's keys, unless one has the name of such a key."""
+    """Return attributes to write beside COCO's keys. If a name clashes with such a key, all are nested instead."""
     return attributes if STANDARD_KEYS.isdisjoint(attributes) else {"attributes": attributes}
 
 

@@ -1,4 +1,4 @@
-"""Where two people's labels of the same photos differ. Neither is taken to be right."""
+"""Where two people's labels of the same photos differ. Neither is assumed to be right."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from parcelscope.evaluation.overlaps import TOUCHING, overlapping
 
 
 def agreement(reference: Dataset, second: Dataset, iou: float) -> Agreement:
-    """Pairs objects whatever their class, for the most agreement, so that the order of the two does not matter."""
+    """Compare two aligned sets of labels. Objects are paired to agree as often as possible."""
     reference, second = (dataset.keeping(~dataset.objects.crowd) for dataset in (reference, second))
     ours, theirs = reference.objects, second.objects
     shape: Shape = "mask" if ours.outlined.all() and theirs.outlined.all() else "box"

@@ -1,4 +1,4 @@
-"""Intervals, by drawing whole groups of photos with replacement. Photos of one parcel are not independent."""
+"""Bootstrap intervals. Whole groups of photos are resampled, because photos of one parcel are not independent."""
 
 from collections.abc import Callable, Mapping
 
@@ -10,12 +10,13 @@ from parcelscope.evaluation.figures import Interval
 
 BATCH = 50  # resamples held at a time
 Statistic = Callable[[Floats], Mapping[str, Floats]]
-"""From (resamples, images) weights to named figures, (resamples,) each, with NaN for undefined."""
+"""Takes weights of (resamples, images). Returns each figure by name as (resamples,), with NaN for undefined."""
 
 
 def resampled(statistic: Statistic, groups: Indices, resamples: int, seed: int) -> dict[str, Floats]:
-    """Each figure on the data as it is, and then on every resample. One seed draws the same groups for any model."""
-    generator, count = np.random.default_rng(seed), int(groups.max()) + 1
+    """Return each figure on the original data, then on every resample. The same seed draws the same groups."""
+    generator = np.random.default_rng(seed)
+    count = int(groups.max()) + 1
     batches = [statistic(np.ones((1, len(groups))))]
     for start in range(0, resamples, BATCH):
         draws = generator.multinomial(count, np.full(count, 1 / count), size=min(BATCH, resamples - start))
@@ -24,10 +25,10 @@ def resampled(statistic: Statistic, groups: Indices, resamples: int, seed: int) 
 
 
 def intervals(figures: Mapping[str, Floats], lowest: float = 0) -> dict[str, Interval]:
-    """The middle 95% of what `resampled` gave, within `lowest` and 1. An undefined figure has no interval.
+    """Return the middle 95% of the values from `resampled`, clipped to `lowest` and 1. Undefined figures are left out.
 
-    Repeated photos raise interpolated AP, on a large set by more than its spread, so each interval is moved until
-    the median resample lies on the figure itself.
+    Repeating photos biases interpolated AP upward, on a large set by more than its spread. So each interval is shifted
+    until the median of the resamples equals the figure on the original data.
     """
     found = {}
     for name, values in figures.items():
@@ -39,10 +40,10 @@ def intervals(figures: Mapping[str, Floats], lowest: float = 0) -> dict[str, Int
 
 
 def ratio(part: ArrayLike, whole: ArrayLike) -> Floats:
-    """NaN where `whole` is 0."""
+    """Divide, giving NaN where `whole` is 0."""
     return np.asarray(np.divide(part, np.where(whole, whole, np.nan)))
 
 
 def mean_of_defined(values: Floats) -> Floats:
-    """Along the last axis."""
+    """Return the mean along the last axis, leaving out NaN."""
     return ratio(np.nansum(values, axis=-1), (~np.isnan(values)).sum(axis=-1))

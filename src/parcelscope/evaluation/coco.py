@@ -11,8 +11,12 @@ from parcelscope.datasets import Dataset
 from parcelscope.datasets.names import natural_order
 from parcelscope.datasets.objects import Floats, Indices
 from parcelscope.evaluation.figures import Shape
-from parcelscope.evaluation.overlaps import outlines
+from parcelscope.evaluation.overlaps import rle_masks
 
+_SUMMARY = (
+    *("map_50_95", "map_50", "map_75", "map_small", "map_medium", "map_large"),
+    *("mar_1", "mar_10", "mar_cap", "mar_small", "mar_medium", "mar_large"),
+)
 _TIDE = {
     "Dupe": "duplicate",
     "Loc": "poor overlap",
@@ -25,7 +29,7 @@ _TIDE = {
 
 @dataclass(frozen=True)
 class CocoRun:
-    """`predictions` are aligned with `reference`. hotcoco sees only ids that count from 1, whatever the files held."""
+    """Runs hotcoco on `predictions`, which are aligned with `reference`. Its ids are new, and count from 1."""
 
     reference: Dataset
     predictions: Dataset
@@ -34,13 +38,14 @@ class CocoRun:
 
     @cached_property
     def image_ids(self) -> Indices:
-        """COCO ranks equal scores by image id. Numbering by name keeps a file's ids and order out of the figures."""
+        """Ids in order of name. COCO ranks equal scores by id, and a file's own ids must not change a figure."""
         names = [natural_order(image.name) for image in self.reference.images]
         return np.argsort(sorted(range(len(names)), key=names.__getitem__)) + 1
 
-    def summary(self) -> list[float | None]:
-        """The twelve figures, with None for COCO's -1."""
-        return [None if value < 0 else float(value) for value in self._accumulated.stats]
+    def summary(self) -> dict[str, float | None]:
+        """Return COCO's twelve figures by name, with None where COCO gives -1."""
+        values = (None if value < 0 else float(value) for value in self._accumulated.stats)
+        return dict(zip(_SUMMARY, values, strict=True))
 
     @cached_property
     def precision(self) -> Floats:
@@ -48,10 +53,11 @@ class CocoRun:
         arrays: Any = self._accumulated.eval
         return np.asarray(arrays["precision"])[..., -1].transpose(2, 3, 0, 1)
 
-    def class_ap(self, label: int) -> list[float | None]:
-        """AP@[.5:.95], AP@.5, then AP@[.5:.95] by size."""
-        every_size, *by_size = self.precision[label]
-        return [None if part.flat[0] < 0 else float(part.mean()) for part in (every_size, every_size[0], *by_size)]
+    def class_ap(self, label: int) -> dict[str, float | None]:
+        """Return one class's average precisions, by their names in `ClassFigures`."""
+        overall, small, medium, large = self.precision[label]
+        curves = {"ap_50_95": overall, "ap_50": overall[0], "ap_small": small, "ap_medium": medium, "ap_large": large}
+        return {name: None if curve.flat[0] < 0 else float(curve.mean()) for name, curve in curves.items()}
 
     def error_costs(self) -> dict[str, float]:
         """What mAP@.5 would gain if each kind of error were fixed, as TIDE defines it."""
@@ -84,10 +90,10 @@ class CocoRun:
             truth.xywh,
             area=truth.area,
             iscrowd=truth.crowd,
-            segmentation=outlines(self.reference) if masked else None,
+            segmentation=rle_masks(self.reference) if masked else None,
         )
         rows = np.column_stack([self.image_ids[found.image], found.xywh, found.score, found.label + 1])
-        results = labels.load_res(rows, segmentation=outlines(self.predictions) if masked else None)
+        results = labels.load_res(rows, segmentation=rle_masks(self.predictions) if masked else None)
         if masked:
             results.update_anns(ids=np.arange(len(found)) + 1, area=found.area)
         run = hotcoco.COCOeval(labels, results, "segm" if masked else "bbox")

@@ -1,4 +1,4 @@
-"""What an evaluation is asked, and what it answers. `evaluate --json` prints an `Evaluation`; None is undefined."""
+"""The settings and results of an evaluation. `evaluate --json` prints an `Evaluation`. None means undefined."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -10,7 +10,18 @@ MAX_RESAMPLES = 100_000
 
 @dataclass(frozen=True, slots=True)
 class Settings:
-    """`min_score`, `iou` and `matching` govern the counts. AP follows COCO's rules, with a cap of `max_detections`."""
+    """How to evaluate. A value outside its range raises `ValueError`.
+
+    Attributes:
+        min_score: Predictions with a lower score are left out of the counts and of semantic maps, but not out of AP.
+        iou: The overlap that a match needs, in the counts.
+        matching: "score" matches as COCO does, and "optimal" by the Hungarian method.
+        max_detections: The most predictions that AP uses for each photo and class.
+        semantic: Also measure by pixel.
+        error_costs: Also compute what mAP@.5 would gain if each kind of error were fixed.
+        resamples: The number of bootstrap resamples, or 0 for no intervals.
+        seed: The seed of the bootstrap.
+    """
 
     min_score: float = 0.5
     iou: float = 0.5
@@ -34,7 +45,7 @@ class Settings:
 
 @dataclass(frozen=True, slots=True)
 class Counts:
-    """After the score filter. Crowds, and predictions on them, are in no count."""
+    """Counts after the score filter. Crowds, and predictions on them, are not counted."""
 
     true_positives: int
     false_positives: int
@@ -59,7 +70,7 @@ class ClassFigures:
 
 @dataclass(frozen=True, slots=True)
 class InstanceFigures:
-    """COCO's twelve figures in its own order, then what they leave out."""
+    """COCO's twelve figures, then the counts and errors that they do not show."""
 
     map_50_95: float | None
     map_50: float | None
@@ -82,7 +93,7 @@ class InstanceFigures:
 
 @dataclass(frozen=True, slots=True)
 class PixelFigures:
-    """`iou` and `boundary_iou` pool all pixels. `photo_iou` is a mean over photos, less the `photos_left_out`."""
+    """`iou` and `boundary_iou` pool all pixels. `photo_iou` is a mean over the photos that have the class."""
 
     iou: float | None
     boundary_iou: float | None
@@ -115,7 +126,7 @@ class Disagreement:
 
 @dataclass(frozen=True, slots=True)
 class Agreement:
-    """`share` is of all objects that either person labelled, a pair counting once."""
+    """`share` is `agreed` divided by all objects that either person labelled. A matched pair counts once."""
 
     second: str
     shape: Shape
@@ -157,7 +168,7 @@ class ModelFigures:
 
 @dataclass(frozen=True, slots=True)
 class Evaluation(ModelFigures):
-    """Each of `differences` is this model's figure less that of the one it is measured `against`."""
+    """The whole result. `differences` are this model's figures minus those of the model it is measured `against`."""
 
     reference: Reference
     settings: Settings

@@ -39,6 +39,8 @@ class Mark:
 
 @dataclass(frozen=True, slots=True)
 class Case:
+    """One photo of the gallery."""
+
     image: ImageInfo
     summary: str
     jpeg: str  # in base 64
@@ -48,7 +50,7 @@ class Case:
 def worst_matches(matches: Matches, shape: Shape) -> Iterator[Case]:
     """The photos with the most errors. For masks, the pixels of the missed and the wrong ones are tinted."""
     reference, predictions = matches.reference, matches.predictions
-    for number in _highest(matches.tally("image", len(reference))[:, 1:].sum(axis=1)):
+    for number in _highest(matches.counts_by("image", len(reference))[:, 1:].sum(axis=1)):
         image, here = reference.images[number], predictions.objects.image == number
         right, wrong = (np.flatnonzero(here & which).tolist() for which in (matches.right, matches.wrong))
         missed = np.flatnonzero(matches.missed & (reference.objects.image == number)).tolist()

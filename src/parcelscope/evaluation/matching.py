@@ -16,7 +16,14 @@ OUTCOMES = (*ERRORS, "right", "ignored")
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Matches:
-    """The `predictions` that pass the score filter, each with its index in `OUTCOMES`, and the `missed` labels."""
+    """The result of matching.
+
+    Attributes:
+        reference: The labels.
+        predictions: Those that pass the score filter.
+        outcome: For each prediction, an index into `OUTCOMES`.
+        missed: For each label, whether no prediction matched it.
+    """
 
     reference: Dataset
     predictions: Dataset
@@ -31,19 +38,20 @@ class Matches:
     def wrong(self) -> Flags:
         return self.outcome < len(ERRORS)
 
-    def tally(self, column: str, length: int) -> Indices:
-        """(length, 3): right, wrong and missed, for each value of the objects' `column`, "image" or "label"."""
+    def counts_by(self, column: str, length: int) -> Indices:
+        """Count right, wrong and missed objects for each "image" or "label". The result is (length, 3)."""
         found, truth = getattr(self.predictions.objects, column), getattr(self.reference.objects, column)
         chosen = (found[self.right], found[self.wrong], truth[self.missed])
         return np.column_stack([np.bincount(values, minlength=length) for values in chosen])
 
 
 def match(reference: Dataset, predictions: Dataset, shape: Shape, settings: Settings) -> Matches:
-    """A match needs the same class and an IoU at the threshold or above."""
+    """Match predictions to labels of the same class, at an IoU of `settings.iou` or more, and classify the rest."""
     kept = predictions.keeping(predictions.objects.score >= settings.min_score)
     truth, found = reference.objects, kept.objects
     pairs = overlapping(reference, kept, shape, min(TOUCHING, settings.iou))
-    crowd, close = truth.crowd[pairs.truth], pairs.iou >= settings.iou
+    crowd = truth.crowd[pairs.truth]
+    close = pairs.iou >= settings.iou
     same = truth.label[pairs.truth] == found.label[pairs.found]
     eligible = pairs.take(same & close & ~crowd)
     if settings.matching == "score":
@@ -78,9 +86,15 @@ def by_score(pairs: Pairs, scores: Floats) -> Pairs:
 
 
 def optimal(pairs: Pairs, image: Indices, worth: Floats) -> Pairs:
-    """The Hungarian method: the greatest total of whole-number `worth`, and among such the greatest total IoU."""
+    """Choose one-to-one pairs by the Hungarian method. `pairs` must be in order of `image`.
+
+    The sum of `worth`, a whole number for each pair, is made as large as possible. The sum of IoU breaks ties.
+    """
+    if not len(image):
+        return pairs
     chosen: list[int] = []
-    for places in np.split(np.arange(len(image)), np.flatnonzero(np.diff(image)) + 1) if len(image) else []:
+    image_starts = np.flatnonzero(np.diff(image)) + 1
+    for places in np.split(np.arange(len(image)), image_starts):
         rows, columns = (np.unique(side[places], return_inverse=True)[1] for side in (pairs.found, pairs.truth))
         place_at = np.full((rows.max() + 1, columns.max() + 1), -1)
         place_at[rows, columns] = places

@@ -1,4 +1,4 @@
-"""One model's predictions, measured in every way that they and the reference allow."""
+"""Measuring one model by box, by instance mask and by semantic map, as far as the data allows."""
 
 from __future__ import annotations
 
@@ -18,10 +18,11 @@ if TYPE_CHECKING:
 
 
 class ModelMeasure:
-    """`predictions` are aligned with `reference`. A measure that does not apply is None."""
+    """Measures `predictions`, which are aligned with `reference`. `box`, `mask` or `semantic` is None if unused."""
 
     def __init__(self, reference: Dataset, predictions: Dataset, settings: Settings) -> None:
-        self.predictions, self.notes = predictions, list(predictions.notes)
+        self.predictions = predictions
+        self.notes = list(predictions.notes)
         self.box: InstanceMeasure | None = None
         self.mask: InstanceMeasure | None = None
         self.semantic: SemanticMeasure | None = None
@@ -42,6 +43,7 @@ class ModelMeasure:
         return ModelFigures(str(self.predictions.source), box, mask, semantic, intervals)
 
     def resample(self, weights: Floats) -> dict[str, Floats]:
+        """Return the figures for the bootstrap, under names such as "box.map_50"."""
         measures = {"box": self.box, "mask": self.mask, "semantic": self.semantic}
         return {
             f"{kind}.{name}": values
@@ -63,6 +65,7 @@ class ModelMeasure:
             self._note(predictions, "predictions that AP leaves out, being over the cap (--max-detections)", over)
 
     def _scored(self, predictions: Dataset, quietly: bool) -> Dataset:
+        """Give every object the score 1 if none has a score. Refuse a mix."""
         score = predictions.objects.score
         if np.isfinite(score).all():
             return predictions

@@ -8,8 +8,8 @@ from jinja2 import ChoiceLoader, PackageLoader
 from parcelscope.evaluation import gallery, pictures, tables
 from parcelscope.evaluation.figures import Evaluation
 from parcelscope.evaluation.instances import InstanceMeasure
-from parcelscope.evaluation.rankings import RECALLS
 from parcelscope.evaluation.study import Study
+from parcelscope.evaluation.weighted_ap import RECALLS
 from parcelscope.report.pages import PAGES
 from parcelscope.report.wording import visible
 
@@ -33,6 +33,7 @@ def render(template: str, **values: object) -> str:
 
 
 def evaluation_page(study: Study, result: Evaluation) -> str:
+    """Return the page as HTML text. `result` is `study.evaluation()`."""
     model, other = study.model, study.against
     measures = {"box": (model.box, other.box if other else None), "mask": (model.mask, other.mask if other else None)}
     cases = {

@@ -1,4 +1,4 @@
-"""One prediction against one reference, with every operand shown."""
+"""Comparing one predicted box or mask with one reference, for `compare`."""
 
 import math
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from parcelscope.geometry import Box, Mask, mask_scores
 
 Kind = Literal["tight", "shifted", "oversized", "undersized", "missing", "extra"]
 TIGHT = 0.9  # the IoU from which an overlap is tight
-LOPSIDED = 4  # one side's error must be this many times the other's for the size, not the place, to be at fault
+LOPSIDED = 4  # if extra pixels are this many times the missed ones, or the reverse, the size is wrong
 
 _READINGS: dict[Kind, str] = {
     "tight": "the prediction covers nearly the same pixels as the reference",
@@ -23,7 +23,7 @@ _READINGS: dict[Kind, str] = {
 
 @dataclass(frozen=True, slots=True)
 class Comparison:
-    """Areas are in pixels, and `intersection` is the shared ones. The accuracies need a frame's size."""
+    """Areas are in pixels, and the accuracies are None unless the size of the frame is known."""
 
     shape: Shape
     reference_area: float
@@ -41,7 +41,12 @@ class Comparison:
 
 
 def compare_boxes(reference: Box | None, prediction: Box | None, frame: Box | None = None) -> Comparison:
-    """None is no object. The boxes must lie inside `frame`."""
+    """Compare two boxes. None stands for no object. Raise `ValueError` if a box reaches outside `frame`.
+
+    >>> result = compare_boxes(Box(2, 1, 6, 5), Box(3, 1, 7, 5))
+    >>> result.iou, result.kind
+    (0.6, 'shifted')
+    """
     for box in (reference, prediction):
         if frame and box and box & frame != box:
             raise ValueError(f"box {list(box)} reaches outside the {frame.width:g}x{frame.height:g} frame")
@@ -53,6 +58,7 @@ def compare_boxes(reference: Box | None, prediction: Box | None, frame: Box | No
 
 
 def compare_masks(reference: Mask, prediction: Mask) -> Comparison:
+    """Compare two masks of the same size."""
     scores = mask_scores(reference, prediction)
     return _comparison("mask", scores.shared, scores.missed, scores.extra, scores.pixels)
 
@@ -86,7 +92,9 @@ def _comparison(shape: Shape, shared: float, missed: float, extra: float, pixels
 
 def _kind(shared: float, missed: float, extra: float) -> Kind | None:
     if not shared:
-        return "shifted" if missed and extra else "missing" if missed else "extra" if extra else None
+        if missed:
+            return "shifted" if extra else "missing"
+        return "extra" if extra else None
     if shared >= TIGHT * (shared + missed + extra):
         return "tight"
     if extra >= LOPSIDED * missed:

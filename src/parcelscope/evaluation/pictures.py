@@ -11,7 +11,7 @@ from parcelscope.geometry import Box, Mask
 SHARED, MISSED, EXTRA = (0, 158, 115), (86, 180, 233), (230, 159, 0)
 GROUND, INK = (238, 240, 243), (17, 24, 39)
 PANEL, GAP = 360, 16
-GRID_FROM = 12  # pixels of the picture to one of the frame, from which the frame's own are ruled
+GRID_FROM = 12  # at this magnification or more, a grid shows the frame's own pixels
 
 
 def pair_picture(reference: Box | Mask | None, prediction: Box | Mask | None, frame: Box) -> Image.Image:
@@ -28,7 +28,8 @@ def pair_picture(reference: Box | Mask | None, prediction: Box | Mask | None, fr
     for number, (title, regions) in enumerate(panels.items()):
         left, pixels = GAP + number * (PANEL + GAP), difference(np.full((height, width, 3), GROUND, np.uint8), *regions)
         if scale >= GRID_FROM:
-            pixels[1:][np.diff(np.floor(ys)) > 0] = pixels[:, 1:][:, np.diff(np.floor(xs)) > 0] = 255
+            pixels[1:][np.diff(np.floor(ys)) > 0] = 255
+            pixels[:, 1:][:, np.diff(np.floor(xs)) > 0] = 255
         picture.paste(Image.fromarray(pixels), (left, 2 * GAP + 4))
         draw.text((left, GAP - 4), title, INK, font)
     for number, (name, colour) in enumerate({"shared": SHARED, "missed": MISSED, "extra": EXTRA}.items()):
@@ -41,7 +42,7 @@ def pair_picture(reference: Box | Mask | None, prediction: Box | Mask | None, fr
 def difference(
     pixels: NDArray[np.uint8], truth: Flags, found: Flags, agree: Flags | None = None, opacity: float = 1
 ) -> NDArray[np.uint8]:
-    """`pixels` tinted where the regions are shared, missed and extra. Where they do not `agree`, overlap is extra."""
+    """Tint the shared, missed and extra pixels. Overlapping pixels whose classes do not `agree` count as extra."""
     shared = truth & found if agree is None else truth & found & agree
     tinted = pixels.copy()
     for where, colour in ((shared, SHARED), (truth & ~found, MISSED), (found & ~shared, EXTRA)):

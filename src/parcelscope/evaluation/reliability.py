@@ -20,7 +20,17 @@ class Bin:
 def reliability(
     probabilities: ArrayLike, happened: ArrayLike, bins: int = 10, weights: ArrayLike | None = None
 ) -> list[Bin]:
-    """`weights` undo a biased sample in the means; `count` stays a plain count."""
+    """Sort `probabilities` into `bins` of equal width, and compare each bin's mean with how often it `happened`.
+
+    `weights` correct a biased sample. They apply to the means, and not to `count`.
+
+    Raises:
+        ValueError: If a probability is outside 0 to 1, or the lengths differ.
+
+    Example:
+        >>> reliability([0.1, 0.75, 0.75], [False, True, False], bins=2)[1]
+        Bin(low=0.5, high=1.0, count=2, predicted=0.75, observed=0.5)
+    """
     p, outcomes = np.asarray(probabilities, dtype=np.float64), np.asarray(happened, dtype=np.bool_)
     if p.ndim != 1 or p.shape != outcomes.shape or not ((p >= 0) & (p <= 1)).all() or bins < 1:
         raise ValueError("a calibration plot needs probabilities from 0 to 1, one outcome each, and at least one bin")

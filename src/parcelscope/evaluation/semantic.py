@@ -23,63 +23,82 @@ LabelMap = NDArray[np.int32]
 
 
 class SemanticMeasure:
-    """One model's aligned `predictions` against `reference`, from pixel counts kept for each image."""
+    """Measures `predictions`, which are aligned with `reference`, pixel by pixel."""
 
     def __init__(self, reference: Dataset, predictions: Dataset, min_score: float) -> None:
         self.reference = reference
         self.predictions = predictions.keeping(predictions.objects.score >= min_score)
-        self._regions = np.zeros((4, len(reference), len(predictions.classes)))  # shared, union; the same of boundaries
-        self._pixels = np.zeros((4, len(reference)))  # right, background, counted, ignored
+        # For each image and class: the pixels in the intersection and the union, of regions and of their boundaries.
+        shape = (len(reference), len(predictions.classes))
+        self._shared, self._union, self._edge_shared, self._edge_union = np.zeros((4, *shape))
+        # For each image: the pixels that are right, that are background, that count, and that are ignored.
+        self._right, self._background, self._counted, self._ignored = np.zeros((4, len(reference)))
         for image in range(len(reference)):
-            truth, found = self.maps(image)
-            counted = truth != IGNORED
-            sets = (truth == found, truth == BACKGROUND, counted, ~counted)
-            self._pixels[:, image] = [np.count_nonzero(pixels) for pixels in sets]
-            for label in {*_labels_in(reference, image), *_labels_in(self.predictions, image)}:
-                regions = truth == label, found == label
-                for first, (a, b) in ((0, regions), (2, map(_boundary, regions))):
-                    overlap = [np.count_nonzero(pixels & counted) for pixels in (a & b, a | b)]
-                    self._regions[first : first + 2, image, label] = overlap
+            self._count_pixels(image)
+
+    def _count_pixels(self, image: int) -> None:
+        truth, found = self.maps(image)
+        counted = truth != IGNORED
+        self._right[image] = np.count_nonzero(truth == found)
+        self._background[image] = np.count_nonzero(truth == BACKGROUND)
+        self._counted[image] = np.count_nonzero(counted)
+        self._ignored[image] = counted.size - self._counted[image]
+        for label in {*_labels_in(self.reference, image), *_labels_in(self.predictions, image)}:
+            cell = image, label
+            labelled, predicted = truth == label, found == label
+            self._shared[cell], self._union[cell] = _overlap(labelled, predicted, counted)
+            edges = _boundary(labelled), _boundary(predicted)
+            self._edge_shared[cell], self._edge_union[cell] = _overlap(*edges, counted)
 
     def maps(self, image: int) -> tuple[LabelMap, LabelMap]:
-        """The reference's map and the prediction's. A prediction cannot have pixels ignored."""
+        """Return the labelled and the predicted map of an image. Only the labelled one can have ignored pixels."""
         return _paint(self.reference, image), np.maximum(_paint(self.predictions, image), BACKGROUND)
 
     @property
     def error_share(self) -> Floats:
         """For each image, the pixels that are missed or extra, as a share of those that either map marks."""
-        shared, union = self._regions[:2].sum(axis=2)
-        return np.nan_to_num(1 - ratio(shared, union))
+        return np.nan_to_num(1 - ratio(self._shared.sum(axis=1), self._union.sum(axis=1)))
 
     def figures(self) -> SemanticFigures:
-        by_photo, (shared, union, edge_shared, edge_union) = ratio(*self._regions[:2]).T, self._regions.sum(axis=1)
-        columns = (ratio(shared, union), ratio(edge_shared, edge_union), mean_of_defined(by_photo))
-        _, background, counted, ignored = self._pixels.sum(axis=1)
-        crowds_only = set(self.reference.objects.label[self.reference.objects.crowd].tolist())
+        union = self._union.sum(axis=0)
+        iou = ratio(self._shared.sum(axis=0), union)
+        boundary_iou = ratio(self._edge_shared.sum(axis=0), self._edge_union.sum(axis=0))
+        by_photo = ratio(self._shared, self._union).T  # (classes, images)
+        photo_iou = mean_of_defined(by_photo)
+        crowd_classes = set(self.reference.objects.label[self.reference.objects.crowd].tolist())
         classes = {
-            name: PixelFigures(_known(iou), _known(boundary), _known(photo), int(np.isnan(by_photo[label]).sum()))
-            for label, (name, iou, boundary, photo) in enumerate(zip(self.predictions.classes, *columns, strict=True))
-            if union[label] or label not in crowds_only
+            name: PixelFigures(
+                iou=_known(iou[label]),
+                boundary_iou=_known(boundary_iou[label]),
+                photo_iou=_known(photo_iou[label]),
+                photos_left_out=int(np.isnan(by_photo[label]).sum()),
+            )
+            for label, name in enumerate(self.predictions.classes)
+            if union[label] or label not in crowd_classes
         }
-        whole = {name: _known(values[0]) for name, values in self.resample(np.ones((1, len(self.reference)))).items()}
+        each_image_once = np.ones((1, len(self.reference)))
+        overall = {name: _known(values[0]) for name, values in self.resample(each_image_once).items()}
         return SemanticFigures(
-            **whole,
-            baseline_accuracy=_known(float(ratio(background, counted))),
-            ignored_pixels=int(ignored),
+            **overall,
+            baseline_accuracy=_known(float(ratio(self._background.sum(), self._counted.sum()))),
+            ignored_pixels=int(self._ignored.sum()),
             classes_left_out=sum(own.iou is None for own in classes.values()),
             classes=classes,
             empty_rule=EMPTY_RULE,
         )
 
     def resample(self, weights: Floats) -> dict[str, Floats]:
-        """The main figures, (resamples,) each, when every image counts as often as `weights` say."""
-        shared, union, edge_shared, edge_union = weights @ self._regions
-        right, _, counted, _ = self._pixels @ weights.T
+        """Return the main figures as (resamples,) arrays. `weights` say how often each image counts."""
         return {
-            "mean_iou": mean_of_defined(ratio(shared, union)),
-            "mean_boundary_iou": mean_of_defined(ratio(edge_shared, edge_union)),
-            "pixel_accuracy": ratio(right, counted),
+            "mean_iou": mean_of_defined(ratio(weights @ self._shared, weights @ self._union)),
+            "mean_boundary_iou": mean_of_defined(ratio(weights @ self._edge_shared, weights @ self._edge_union)),
+            "pixel_accuracy": ratio(weights @ self._right, weights @ self._counted),
         }
+
+
+def _overlap(first: Flags, second: Flags, counted: Flags) -> tuple[int, int]:
+    """Return the sizes of the intersection and the union, within the `counted` pixels."""
+    return int(np.count_nonzero(first & second & counted)), int(np.count_nonzero((first | second) & counted))
 
 
 def _labels_in(dataset: Dataset, image: int) -> Indices:
@@ -87,7 +106,7 @@ def _labels_in(dataset: Dataset, image: int) -> Indices:
 
 
 def _paint(dataset: Dataset, image: int) -> LabelMap:
-    """Smaller objects lie on larger ones, as damage does on a parcel, and all of them on crowds."""
+    """Paint crowds first, then objects from large to small, so that damage lies on top of its parcel."""
     objects, info = dataset.objects, dataset.images[image]
     labels = np.full((info.height, info.width), BACKGROUND, dtype=np.int32, order="F")
     rows = np.flatnonzero(objects.image == image)

@@ -23,8 +23,11 @@ class Study:
     """Predictions that have been matched to their reference. Make one with `Study.of`.
 
     Example:
-        result = Study.of(labels, predictions).evaluation()
-        print(result.box.map_50)
+        >>> from parcelscope.datasets import read_dataset
+        >>> labels = read_dataset("export/")
+        >>> result = Study.of(labels, read_dataset("predictions.json", like=labels)).evaluation()
+        >>> result.box.counts.precision, result.box.counts.recall
+        (1.0, 0.5)
     """
 
     reference: Dataset
@@ -79,7 +82,8 @@ class Study:
 
     def evaluation(self) -> Evaluation:
         """Compute all figures. This is what `evaluate --json` prints."""
-        reference, groups = self.reference, group_numbers(self.reference)
+        reference = self.reference
+        groups = group_numbers(reference)
         count = int(groups.max()) + 1
         notes = [*reference.notes, *self.model.notes]
         notes += self.against.notes if self.against else []

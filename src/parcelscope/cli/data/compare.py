@@ -1,4 +1,4 @@
-"""`compare`."""
+"""The `compare` command, which shows how one pair of boxes or masks overlaps."""
 
 from __future__ import annotations
 
@@ -34,7 +34,8 @@ def compare(
 
     labels.require_suffix(picture, ".png")
     with labels.refusing_bad_input():
-        truth, found, frame = _shape(reference), _shape(prediction), _frame(size) if size else None
+        truth, found = _shape(reference), _shape(prediction)
+        frame = _frame(size) if size else None
         masks = [shape for shape in (truth, found) if isinstance(shape, Mask)]
         if not isinstance(truth, Mask) and not isinstance(found, Mask):
             result = compare_boxes(truth, found, frame)
@@ -43,9 +44,13 @@ def compare(
         elif isinstance(truth, Box) or isinstance(found, Box) or frame:
             raise ValueError("give two boxes or two masks; masks need no --size")
         else:
-            frame, empty = Box(0, 0, masks[0].width, masks[0].height), Mask.empty(masks[0].width, masks[0].height)
+            frame = Box(0, 0, masks[0].width, masks[0].height)
+            empty = Mask.empty(masks[0].width, masks[0].height)
             result = compare_masks(truth or empty, found or empty)
-    (labels.echo_json if json else _echo_table)(result)
+    if json:
+        labels.echo_json(result)
+    else:
+        _echo_table(result)
     if picture:
         pair_picture(truth, found, frame).save(file := io.BytesIO(), "PNG")
         labels.write_result(picture, file.getvalue(), [Path(reference), Path(prediction)])

@@ -81,7 +81,9 @@ def leaks(
         dataset = grouping.read(source, True)
         found = find_leaks(dataset, likeness)
     unseen = sum(image.path is None for image in dataset.images)
-    labels.say_notes([*dataset.notes, *([f"photos that were not found, so not compared: {unseen}"] if unseen else [])])
+    labels.say_notes(dataset.notes)
+    if unseen:
+        labels.say_notes([f"photos that were not found, so not compared: {unseen}"])
     if json:
         labels.echo_json(found)
     elif found:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import typer
 
-from parcelscope.archive.places import ArchiveError, Place, place
+from parcelscope.archive.storage import ArchiveError, Storage, open_storage
 from parcelscope.cli.common.messages import fail, needs_extra, say
 from parcelscope.cli.inspection.runs import Skipped, tell_actions, tell_refusals, with_progress
 from parcelscope.pipeline import Inspector
@@ -26,7 +26,7 @@ def inspect_archive(
         with needs_extra("s3"):
             import s3fs  # noqa: F401
     try:
-        source, destination = place(photos), place(out)
+        source, destination = open_storage(photos), open_storage(out)
         if f"{destination.url}/".startswith(f"{source.url}/"):
             fail("--out cannot be inside the archive")
         job = Job(source, load, inspector.policy, Manifest.of(inspector, source.url, format))
@@ -38,7 +38,7 @@ def inspect_archive(
         raise typer.Exit(1)
 
 
-def _run(address: str, job: Job, destination: Place) -> int:
+def _run(address: str, job: Job, destination: Storage) -> int:
     photos = list(job.source.photos(skipped := Skipped()))
     skipped.tell()
     if not photos:

@@ -23,7 +23,8 @@ def class_numbering(used: set[str], like: Dataset, uses_image_ids: bool, first_c
     Raises:
         ValueError: If the ids could be read in more than one way.
     """
-    if first_class_id is not None:
+    # An id of 0 overrules the user, so that one option serves two models that count differently.
+    if first_class_id == 0 or (first_class_id == 1 and "0" not in used):
         return _counted(like.classes, first_class_id)
     own = {str(class_id): name for name, class_id in like.class_ids.items()}
     from_0, from_1 = _counted(like.classes, 0), _counted(like.classes, 1)
@@ -32,8 +33,9 @@ def class_numbering(used: set[str], like: Dataset, uses_image_ids: bool, first_c
 
     if own and uses_image_ids:
         # An unknown id is usually a class that the reference lacks. But it is suspect if a shift by one explains it.
-        shifted = from_1 if own == from_0 else from_0 if own == from_1 else {}
-        if used - own.keys() and used & own.keys() and used <= shifted.keys():
+        shifted = from_1 if own == from_0 else from_0
+        partly_known = used - own.keys() and used & own.keys()
+        if partly_known and own in (from_0, from_1) and used <= shifted.keys():
             raise ValueError(_ambiguity(used, own, shifted))
         return own
 

@@ -12,6 +12,7 @@ import numpy as np
 from parcelscope.datasets.dataset import Dataset, ImageInfo, Sample
 from parcelscope.datasets.files import DatasetError, blaming, decode_json, read_text, split_named
 from parcelscope.datasets.formats.coco_objects import Id, Row, short_polygons, to_objects
+from parcelscope.datasets.formats.legends import LABELME_BACKGROUND
 from parcelscope.datasets.formats.shapes import ROTATION, rotated_corners, stated_rotation
 from parcelscope.datasets.objects import Indices, Objects
 from parcelscope.datasets.photos import SizeMismatches, checked_size
@@ -54,12 +55,14 @@ class _Loose(msgspec.Struct):
 
 def read_coco(path: Path, text: str, crowds_as_objects: bool = False) -> Dataset:
     """Read the COCO file at `path`, whose content is `text`."""
+    if '"segments_info"' in text:
+        raise DatasetError(path, "is in COCO's panoptic format, which is not read; export COCO instances")
     with blaming(path):
         file, loose = decode_json(text, _File), decode_json(text, _Loose)
     rows = file.annotations
     images, mismatched, notes = _images(path, file.images, loose.images)
 
-    categories = sorted(_without_parent(file.categories, rows), key=lambda category: str(category.id).zfill(24))
+    categories = sorted(_without_placeholder(file.categories, rows), key=lambda category: str(category.id).zfill(24))
     names = [str(category.id if category.name is None else category.name) for category in categories]
     classes = {name: number for number, name in enumerate(dict.fromkeys(names))}
     image = _numbers(path, "image_id", [entry.id for entry in file.images], [row.image_id for row in rows])
@@ -132,13 +135,17 @@ def _images(
     return tuple(images), mismatched, mismatches.notes(len(images) - len(mismatched))
 
 
-def _without_parent(categories: list[_Category], rows: list[Row]) -> list[_Category]:
-    """Drop the empty category 0 that Roboflow lists as the parent of all others. It would shift every class by one."""
+def _without_placeholder(categories: list[_Category], rows: list[Row]) -> list[_Category]:
+    """Drop an unused category 0 that is no class, because it would shift every class by one.
+
+    Roboflow lists one as the parent of all others, and LabelMe and X-AnyLabeling as the background.
+    """
     if len(categories) < 2:
         return categories
     first, *others = categories
-    is_parent = first.id == 0 and first.name and all(other.supercategory == first.name for other in others)
-    return others if is_parent and not any(str(row.category_id) == "0" for row in rows) else categories
+    is_parent = first.name and all(other.supercategory == first.name for other in others)
+    is_placeholder = first.id == 0 and (is_parent or first.name == LABELME_BACKGROUND)
+    return others if is_placeholder and not any(str(row.category_id) == "0" for row in rows) else categories
 
 
 def _drop_short_polygons(path: Path, rows: list[Row], objects: Objects) -> list[str]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from parcelscope.datasets.dataset import Dataset, Sample
-from parcelscope.datasets.files import DatasetError, blaming, split_named, with_name
+from parcelscope.datasets.files import DatasetError, blaming, split_named, with_name, with_suffix
 from parcelscope.datasets.names import NameIndex
 from parcelscope.datasets.photos import PhotoFolder
 from parcelscope.datasets.tables import GROUPS_FILE, read_table
@@ -52,7 +52,10 @@ def read_condition_folders(root: Path, files: list[Path]) -> Dataset | None:
     """Read photos that are sorted into folders such as severe/ and intact/. Return None if there are none."""
     folder = PhotoFolder(root, files)
     conditions = {path: _condition_folder(path.relative_to(root)) for path in folder.paths}
-    if not any(conditions.values()):
+    names = {name for name in conditions.values() if name}
+    # A single folder, such as photos/, beside a table or a JSON file is an export in some other format.
+    is_other_format = len(names) == 1 and unread_labels(files) and our_name(min(names), {}) not in SEVERITIES
+    if not names or is_other_format:
         return None
     samples = []
     for path, condition in conditions.items():
@@ -61,6 +64,13 @@ def read_condition_folders(root: Path, files: list[Path]) -> Dataset | None:
         samples.append(Sample(replace(folder.info(path), attributes={"condition": condition})))
     others = [path for path in files if path not in conditions and path.name.lower() != GROUPS_FILE]
     return Dataset.of(root, "folders", samples, notes=[f"{path}: skipped, since it is no photo" for path in others])
+
+
+def unread_labels(files: list[Path]) -> list[Path]:
+    """Return the files that may hold labels in a format that no reader knows."""
+    tables = with_suffix(files, ".csv", ".json", ".jsonl", ".ndjson", ".tfrecord")
+    found = tables + with_name(files, "_annotations.txt", "gt.txt")  # Roboflow's Keras format, and MOT
+    return [path for path in found if path.name.lower() != GROUPS_FILE]
 
 
 def _condition_folder(path: Path) -> str | None:

@@ -12,7 +12,7 @@ from PIL import Image
 
 from parcelscope import disk
 from parcelscope.datasets.dataset import LABEL_MAPS, Dataset, ImageInfo, Sample
-from parcelscope.datasets.files import PHOTO_SUFFIXES, blaming, with_suffix
+from parcelscope.datasets.files import PHOTO_SUFFIXES, DatasetError, blaming, with_suffix
 from parcelscope.datasets.formats.legends import (
     BACKGROUND,
     IGNORED,
@@ -52,6 +52,8 @@ def find_maps(root: Path, files: list[Path]) -> list[Path]:
 
 def read_label_maps(root: Path, files: list[Path], maps: list[Path], like: Dataset | None) -> Dataset:
     """Read `maps`, and look for their photos among `files`. Maps with no legend use that of the reference `like`."""
+    if maps[0].absolute().parent.name.startswith("SegmentationObject"):
+        raise DatasetError(root, "holds maps of object numbers, not of classes; give the SegmentationClass folder")
     legend_files = find_legends(root)
     if not legend_files and like and like.format == LABEL_MAPS:
         legend_files = find_legends(like.source)

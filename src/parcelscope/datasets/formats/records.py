@@ -21,7 +21,7 @@ class _Rle(msgspec.Struct):
 
 
 class _Region(msgspec.Struct):
-    """Only what is measured is read, so that records from the station's API, which add a decision, are too."""
+    """Only the fields that are measured. Others are ignored, so records from the station's API can be read too."""
 
     box: tuple[Coordinate, Coordinate, Coordinate, Coordinate]
     score: float
@@ -47,12 +47,13 @@ class _Record(msgspec.Struct):
 
 
 def read_records(source: Path, files: list[Path]) -> Dataset:
-    """Each file is one record, or has a record a line."""
+    """Read `files`. Each holds one record, or one record on each line."""
     samples, notes = [], []
     for path in files:
         lines = read_lines(path)
         one_a_line = bool(lines) and lines[0][1].endswith("}")
-        for place, text in lines if one_a_line or not lines else [(None, read_text(path))]:
+        documents = lines if one_a_line or not lines else [(None, read_text(path))]
+        for place, text in documents:
             with blaming(path, place):
                 readable_version(decode_json(text, _Versioned).schema_version)
                 for photo in decode_json(text, _Record).photos:

@@ -16,22 +16,22 @@ class ResultWriter:
 
     def __init__(self, reference: Dataset | None = None) -> None:
         if reference is not None and reference.format != "COCO":
-            raise DatasetError(reference.source, f"has no ids to lend: it is {reference.format}, not COCO")
+            raise DatasetError(reference.source, f"has no ids: it is {reference.format}, not COCO")
         self._images, self._class_ids = (reference.images, reference.class_ids) if reference else ((), {})
         self._index = NameIndex(image.name for image in self._images)
 
     def row(self, instance: Instance, photo: str, photo_number: int, class_number: int) -> dict[str, Any]:
-        """What the reference lacks is numbered after its own ids, so that it is never taken for something else."""
+        """Return one result. A photo or class that the reference lacks gets an id above all of the reference's."""
         matches = self._index.find_all(photo)
-        image_id = self._images[matches[0]].id if len(matches) == 1 else self._past_images + photo_number
-        class_id = self._class_ids.get(instance.label, _past(self._class_ids.values()) + class_number)
+        image_id = self._images[matches[0]].id if len(matches) == 1 else self._first_free_image_id + photo_number
+        class_id = self._class_ids.get(instance.label, _first_free(self._class_ids.values()) + class_number)
         names = {"file_name": photo, "category_name": instance.label}
         return {"image_id": image_id, "category_id": class_id, **names, **coco_fields(instance)}
 
     @cached_property
-    def _past_images(self) -> int:
-        return _past(image.id for image in self._images)
+    def _first_free_image_id(self) -> int:
+        return _first_free(image.id for image in self._images)
 
 
-def _past(ids: Iterable[Id | None]) -> int:
+def _first_free(ids: Iterable[Id | None]) -> int:
     return max((given + 1 for given in ids if isinstance(given, int)), default=0)

@@ -18,7 +18,7 @@ from parcelscope.datasets.files import (
 )
 from parcelscope.datasets.formats.shapes import shape_at
 from parcelscope.datasets.formats.yolo_config import YoloConfig, listed_photos, read_config
-from parcelscope.datasets.formats.yolo_rows import RowFormat
+from parcelscope.datasets.formats.yolo_rows import RowFormat, look_like_keypoints
 from parcelscope.datasets.names import NameIndex, stem
 from parcelscope.datasets.photos import PhotoFolder
 
@@ -53,6 +53,9 @@ def read_yolo(root: Path, files: list[Path], like: Dataset | None, config_file: 
         labels = _labels_of(photos, like)
     if not labels and top == root:
         labels = label_files(files, like)
+    if config and config.entries and not splits and not labels and like is None:
+        first_path = next(iter(config.entries.values()))[0]
+        raise DatasetError(config.source, f"no photos were found at its paths, such as '{first_path}'")
     if like:
         images = like.images
     else:
@@ -153,8 +156,12 @@ def _read_rows(
     root: Path, images: tuple[ImageInfo, ...], paired: dict[int, Path], row_format: RowFormat, notes: list[str]
 ) -> Dataset:
     lines = {number: read_lines(path) for number, path in paired.items()}
+    all_lines = [line for rows in lines.values() for _, line in rows]
+    if not row_format.keypoint_values and look_like_keypoints(all_lines):
+        cause = "its rows look like boxes with keypoints, not polygons. Keypoints need kpt_shape in a YAML file"
+        raise DatasetError(root, f"{cause}, as in data.yaml with 'names: [parcel]' and 'kpt_shape: [4, 2]'")
     # A last number of 0 or 1 could be a score or a coordinate. Only a higher one shows that the rows have track ids.
-    if any((row_format.track_id(line) or 0) > 1 for rows in lines.values() for _, line in rows):
+    if any((row_format.track_id(line) or 0) > 1 for line in all_lines):
         row_format = replace(row_format, tracked=True)
         notes.append(f"{root}: the whole number at the end of a row is read as a track id")
     samples = []

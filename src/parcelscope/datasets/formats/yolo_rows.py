@@ -1,13 +1,13 @@
 """One row of a YOLO label file: a class number, then coordinates as shares of the photo's width and height."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from parcelscope.datasets.dataset import MAX_CLASSES, ImageInfo
 from parcelscope.datasets.formats.shapes import drawn_box, drawn_polygon
-from parcelscope.datasets.objects import Instance
+from parcelscope.datasets.objects import Floats, Instance
 
 OVERSHOOT = 0.5  # how far outside 0 to 1 a coordinate is still clipped. Beyond that, it is probably in pixels
 
@@ -78,6 +78,49 @@ class RowFormat:
         if self.predictions:  # a model that outlines objects may be measured against a pose data set
             return values
         raise ValueError(f"kpt_shape asks for {end} numbers after the class, but the row has {len(values)}")
+
+
+def look_like_keypoints(lines: Sequence[str]) -> bool:
+    """Whether rows that would be read as polygons are more likely boxes with keypoints.
+
+    Such rows all have one length, and in most of them the later points are spread over the box that the first four
+    numbers describe. A polygon does that only by rare chance, and a convex one is never doubted.
+    """
+    if len({len(line.split()) for line in lines}) != 1:
+        return False
+    try:
+        rows = np.array([line.split()[1:] for line in lines], dtype=np.float64)
+    except ValueError:
+        return False  # reading the rows will name the faulty one
+    if not (np.abs(rows) <= 2).all() or rows.shape[1] < 8 or all(map(_is_convex, rows)):
+        return False
+    after_box = rows.shape[1] - 4
+    for step in (2, 3):  # a keypoint is x and y, and may have a visibility
+        count, left_over = divmod(after_box, step)
+        if count >= 2 and left_over <= 1:  # one number left over is a score
+            points = rows[:, 4 : 4 + count * step].reshape(len(rows), count, step)[..., :2]
+            if np.mean(list(map(_spread_over_box, rows[:, :2], rows[:, 2:4], points))) > 0.5:
+                return True
+    return False
+
+
+def _is_convex(row: Floats) -> bool:
+    """A polygon is convex if its turns, to either side, add up to just one full circle."""
+    corners = row[: len(row) // 2 * 2].reshape(-1, 2)
+    edges = np.roll(corners, -1, axis=0) - corners
+    directions = edges[:, 0] + 1j * edges[:, 1]
+    turns = np.angle(np.roll(directions, -1) * directions.conj())
+    return bool(np.abs(turns).sum() <= 2 * np.pi + 1e-6)
+
+
+def _spread_over_box(centre: Floats, size: Floats, points: Floats) -> bool:
+    offsets = points[points.any(axis=1)] - centre  # a keypoint that is not labelled is written as 0, 0
+    if len(offsets) < 2:
+        return False
+    inside = (np.abs(offsets) <= 0.6 * size).all()
+    on_every_side = (offsets.min(axis=0) < -0.1 * size).all() and (offsets.max(axis=0) > 0.1 * size).all()
+    spread = (np.ptp(offsets, axis=0) >= 0.5 * size).all()
+    return bool(inside and on_every_side and spread)
 
 
 def _shape(label: str, values: list[float], image: ImageInfo) -> Instance:

@@ -14,16 +14,17 @@ from parcelscope.photo import read_photo
 
 SIDE = 16
 LIKENESS = 0.95  # the correlation of two grey thumbnails from which photos count as one
-MARGINS = (0, 0.04, 0.08)  # cut from each side, to meet a cropped copy
+MARGINS = (0, 0.04, 0.08)  # shares cut from each side, so that a cropped copy still matches
 BLOCK = 256  # photos compared at a time
 
 
 def near_duplicates(images: Sequence[ImageInfo], likeness: float = LIKENESS) -> list[Link]:
-    """Pairs of indices, the lower first. Images whose files were not found have none."""
+    """Return the places in `images` of each pair of near-duplicates, the lower first. Missing files are skipped."""
     paths = {number: image.path for number, image in enumerate(images) if image.path}
     if not paths:
         return []
-    numbers, thumbnails = np.array(list(paths)), np.stack([_thumbnails(path) for path in paths.values()])
+    numbers = np.array(list(paths))
+    thumbnails = np.stack([_thumbnails(path) for path in paths.values()])
     whole = thumbnails[:, 0].reshape(len(paths), -1)  # (photos, SIDE²)
     pairs: set[Link] = set()
     for start in range(0, len(paths), BLOCK):
@@ -38,7 +39,7 @@ def near_duplicates(images: Sequence[ImageInfo], likeness: float = LIKENESS) -> 
 
 
 def _thumbnails(path: Path) -> NDArray[np.float32]:
-    """(margins, SIDE, SIDE), each with mean 0 and length 1, so that a dot product is a correlation."""
+    """Return (margins, SIDE, SIDE) thumbnails with mean 0 and length 1, so that a dot product is a correlation."""
     with blaming(path):
         photo = read_photo(path)
         size = np.array([photo.width, photo.height])

@@ -14,25 +14,43 @@ from parcelscope.photo.folders import SIDECARS
 
 
 class ArchiveError(Exception):
-    """What stops a run. The message says what to do."""
+    """A fault that stops a run. The message says what to do."""
 
 
-class Place(Protocol):
-    """It can be sent to another machine. A failure of the storage is an `OSError`, and never a photo's refusal."""
+class Storage(Protocol):
+    """A folder or an S3 prefix. It can be pickled, to send it to a worker.
+
+    If the storage fails, methods raise `OSError`. Such a failure must never be recorded as a refused photo, because a
+    resumed run would not try that photo again.
+    """
 
     @property
     def url(self) -> str: ...
-    def photos(self, skipped: Callable[[Path], None]) -> Iterator[Listed]: ...
-    def read(self, photo: Listed) -> Photo | PhotoError: ...
-    def names(self) -> list[str]: ...
-    def get(self, name: str) -> bytes: ...
+
+    def photos(self, skipped: Callable[[Path], None]) -> Iterator[Listed]:
+        """List the photos at any depth, and pass each hidden file or sidecar to `skipped`."""
+
+    def read(self, photo: Listed) -> Photo | PhotoError:
+        """Return the decoded photo, or the reason why it is refused."""
+
+    def names(self) -> list[str]:
+        """Return the names of the files at the top level."""
+
+    def get(self, name: str) -> bytes:
+        """Return a file's content."""
+
     def create(self, name: str, data: bytes) -> None:
-        """All or nothing. Raises `FileExistsError` rather than replace a file."""
+        """Write a new file, whole or not at all. Raise `FileExistsError` if it exists."""
 
 
-def place(location: str) -> Place:
+def open_storage(location: str) -> Storage:
+    """Return the storage for a folder's path or an s3:// address. Raise `ArchiveError` for any other address.
+
+    >>> open_storage("s3://dock/2026/")
+    S3Prefix(url='s3://dock/2026')
+    """
     if location.startswith("s3://") and location.rstrip("/") != "s3:":
-        return Prefix(location.rstrip("/"))
+        return S3Prefix(location.rstrip("/"))
     if "://" in location:
         raise ArchiveError(f"{location} is neither a folder nor s3://bucket/prefix")
     return Folder(str(Path(location).resolve()))
@@ -43,14 +61,14 @@ class Folder:
     url: str
 
     def photos(self, skipped: Callable[[Path], None]) -> Iterator[Listed]:
-        self._check()
+        self._require_mounted()
         for photo in photos_under(Path(self.url), skipped):
             # A run resumes by name, so names that are not Unicode must stay distinct.
             yield photo._replace(name=os.fsencode(photo.name).decode(errors="backslashreplace"))
 
     def read(self, photo: Listed) -> Photo | PhotoError:
         if isinstance(read := photo.read(), PhotoError):
-            self._check()
+            self._require_mounted()
         return read
 
     def names(self) -> list[str]:
@@ -67,21 +85,21 @@ class Folder:
                 file.write(data)
                 file.flush()
                 os.fsync(file)
-            Path(self.url, name).hardlink_to(draft)  # where a rename would replace
+            Path(self.url, name).hardlink_to(draft)  # unlike a rename, this fails if the name is taken
         finally:
             draft.unlink(missing_ok=True)
 
-    def _check(self) -> None:
+    def _require_mounted(self) -> None:
         if not Path(self.url).is_dir():
             raise OSError(f"{self.url} is not a folder")
         with os.scandir(self.url) as entries:
-            if not any(entries):  # as a share looks where it is not mounted
+            if not any(entries):  # a network share that is not mounted looks like this
                 raise OSError(f"{self.url} is empty")
 
 
 @dataclass(frozen=True)
-class Prefix:
-    """Reached with each machine's own AWS_* settings."""
+class S3Prefix:
+    """Each machine connects with its own AWS_* settings."""
 
     url: str
 
@@ -89,7 +107,7 @@ class Prefix:
         with self._files() as files:
             for key in files.find(self.url):
                 name = f"s3://{key}".removeprefix(f"{self.url}/")
-                if key.endswith("/"):  # a console's marker of a folder
+                if key.endswith("/"):  # web consoles create such keys to show an empty folder
                     continue
                 if "/." in f"/{name}" or Path(name).suffix.lower() in SIDECARS:
                     skipped(Path(name))
@@ -98,7 +116,7 @@ class Prefix:
 
     def read(self, photo: Listed) -> Photo | PhotoError:
         with self._files() as files, files.open(photo.path, cache_type="none") as file:
-            data = file.read(MAX_BYTES + 1)  # enough to be refused
+            data = file.read(MAX_BYTES + 1)  # one byte over the limit is enough to refuse it
         try:
             return read_photo(data, photo.name)
         except PhotoError as refusal:

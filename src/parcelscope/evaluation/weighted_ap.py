@@ -1,4 +1,4 @@
-"""Average precision with a weight on each image. hotcoco resamples only single images, never groups."""
+"""Average precision with a weight on each image, for the bootstrap. hotcoco cannot resample groups of images."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -22,23 +22,27 @@ class Ranking:
     labels: Floats  # (images,), how many objects each holds
 
     def average_precision(self, weights: Floats) -> Floats:
-        """(resamples, thresholds) for (resamples, images) `weights`; NaN where no object of the class is drawn."""
-        weight, labels = weights[:, self.image], (weights @ self.labels)[:, None]
-        seen, result = weight.cumsum(axis=1), []
+        """Return (resamples, thresholds) for `weights` of (resamples, images). NaN if a resample has no label."""
+        weight = weights[:, self.image]  # (resamples, n)
+        labels = (weights @ self.labels)[:, None]  # (resamples, 1)
+        seen = weight.cumsum(axis=1)
+        result = []
         for right, ignored in zip(self.right, self.ignored, strict=True):
             # Precision peaks only at right predictions, so the curve is needed only there.
             at = np.flatnonzero(right)
-            skipped = np.pad(weight[:, ignored].cumsum(axis=1), ((0, 0), (1, 0)))[:, ignored.cumsum()[at]]
+            ignored_so_far = np.pad(weight[:, ignored].cumsum(axis=1), ((0, 0), (1, 0)))
+            skipped = ignored_so_far[:, ignored.cumsum()[at]]
             hits = weight[:, at].cumsum(axis=1)
             precision = hits / np.maximum(seen[:, at] - skipped, 1)
             envelope = np.maximum.accumulate(precision[:, ::-1], axis=1)[:, ::-1]
+            # Each right prediction stands for the recall points that it is the first to reach.
             reached = np.searchsorted(RECALLS, hits / np.maximum(labels, 1), side="right")
             result.append((np.diff(reached, axis=1, prepend=0) * envelope).sum(axis=1))
         return ratio(np.column_stack(result), len(RECALLS) * (labels > 0))
 
 
 def rankings(cells: list[dict[str, Any]], image_ids: Indices) -> list[Ranking]:
-    """From `CocoRun.matches`, a ranking for each class."""
+    """Return a ranking for each class. `cells` come from `CocoRun.matches`."""
     by_class = defaultdict(list)
     for cell in sorted(cells, key=lambda cell: cell["image_id"]):
         by_class[cell["category_id"]].append(cell)

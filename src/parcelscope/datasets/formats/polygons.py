@@ -8,9 +8,9 @@ from parcelscope.geometry import Box, Mask
 
 
 def one_polygon(mask: Mask, extent: Box) -> Indices:
-    """(n, 2) pixel corners as x, y, which fill to exactly `mask`. `extent` is the mask's box.
+    """Return a polygon, (n, 2) as x, y, that covers exactly the pixels of `mask`. `extent` is the mask's box.
 
-    Each further ring is reached by a bridge that is walked there and back, and so encloses nothing.
+    Holes and separate pieces are joined to the first outline by a line there and back, which has no area.
     """
     left, top, right, bottom = map(int, extent)
     # OpenCV traces pixel centres. At twice the size, each traced point rounds to the corner that it touches.
