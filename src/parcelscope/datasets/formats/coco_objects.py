@@ -74,7 +74,7 @@ def to_objects(
         with blaming(path, f"{within}[{number}].segmentation"):
             return _mask(rows[number], images[image[number]]) if outlined[number] else None
 
-    boxes = []
+    boxes: list[tuple[float, ...]] = []
     for number, row in enumerate(rows):
         if row.bbox and len(row.bbox) == 4:
             boxes.append(row.bbox)
