@@ -1,4 +1,7 @@
-"""The examples in docstrings. They may use `inspection` and `photo`, and the files front.jpg and back.jpg."""
+"""The examples in docstrings. They may use `inspection` and `photo`, and the files front.jpg and back.jpg.
+
+There is also export/, a COCO data set of four photos, and predictions.json, which finds two of its four parcels.
+"""
 
 import doctest
 import inspect
@@ -7,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from fakes import IDENTITY, ByColour, picture
+from labelled import coco, result, scene, write
 
 import parcelscope
 from parcelscope import Inspector, pipeline
@@ -20,6 +24,14 @@ MODULES = sorted(
 )
 
 
+def write_data_set():
+    photos = ["P1_top.jpg", "P1_side.jpg", "P2_top.jpg", "P2_side.jpg"]
+    for seed, name in enumerate(photos):
+        write(f"export/{name}", scene(seed))
+    write("export/labels.json", coco(*({"image_id": number} for number in (1, 2, 3, 4)), names=photos))
+    write("predictions.json", [result(image_id=1), result(image_id=2)])
+
+
 @pytest.mark.parametrize("name", MODULES)
 def test_the_examples_give_what_they_show(name, tmp_path, monkeypatch):
     inspector = Inspector(ByColour(), IDENTITY)
@@ -29,11 +41,12 @@ def test_the_examples_give_what_they_show(name, tmp_path, monkeypatch):
     for file in ("front.jpg", "back.jpg"):
         picture().save(file)
     photo = read_photo("front.jpg")
+    write_data_set()
 
     given = {"photo": photo, "inspection": inspector.inspect(photo)}
-    result = doctest.testmod(import_module(name), extraglobs=given, verbose=False)
-    assert result.attempted > 0
-    assert result.failed == 0
+    outcome = doctest.testmod(import_module(name), extraglobs=given, verbose=False)
+    assert outcome.attempted > 0
+    assert outcome.failed == 0
 
 
 def test_every_public_name_has_an_example():

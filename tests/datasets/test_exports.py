@@ -290,6 +290,7 @@ TRANSPARENT = np.dstack([0 * MAP] * 3 + [255 * MAP])
         {"class_names.txt": NAMES, "Annotations/a.xml": voc(BNDBOX), "AnnotationsVisualization/a.jpg": PHOTO},
         {"a/label_names.txt": NAMES, "a/label.png": MAP, "a/img.png": PHOTO, "a/label_viz.png": PHOTO},
         {"classes.txt": NAMES, "masks/a.png": TRANSPARENT},
+        {"_classes.csv": "Pixel Value,Class\n0.0,background\n1.0,parcel", "masks/a.png": MAP},
     ],
 )
 def test_the_other_files_of_an_export_are_not_taken_for_labels_or_photos(layout):
@@ -318,6 +319,7 @@ def test_the_other_tasks_of_a_coco_folder_are_passed_over():
         ({"train/a.jpg": PHOTO, "train/_annotations.csv": "filename,xmin"}, "", "If _annotations.csv has"),
         ({"img1/1.jpg": PHOTO, "gt/gt.txt": "1,1,20,10,100,80"}, "", "If gt.txt has"),
         ({"data.yaml": "val: gone/val\nnames: [parcel]", "chart.png": PHOTO}, "", "no photos were found at its paths"),
+        ({"labelmap.txt": "Classes\nbackground:0,0,0::\nparcel:9,0,0::", "masks/a.png": MAP}, "", "line 1: a row is"),
         ({"a.json": coco({"segments_info": []})}, "", "panoptic"),
     ],
 )

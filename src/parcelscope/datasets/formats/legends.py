@@ -14,7 +14,7 @@ IGNORED = "ignored"  # the class of the crowd that holds pixels which count in n
 LABELME_BACKGROUND, LABELME_IGNORE = "_background_", "__ignore__"
 
 _FILE_NAMES = ("labelmap.txt", "_classes.csv", "classes.txt", "class_names.txt", "label_names.txt", "labels.txt")
-_CVAT_ROW = re.compile(r"([^:]+)(?::(?:(\d+), *(\d+), *(\d+))?(?::.*)?)?")  # name:red,green,blue:parts:actions
+_CVAT_ROW = re.compile(r"([^:]+)(?::(?: *(\d+) *, *(\d+) *, *(\d+) *)?(?::.*)?)?")  # name:red,green,blue:parts:actions
 
 
 def find_legends(folder: Path) -> list[Path]:
@@ -40,9 +40,9 @@ def read_legend(path: Path) -> Legend:
 
 def _from_table(path: Path) -> Legend:
     rows = read_columns(path, "pixel value", "class")
-    if wrong := [value for value, _ in rows if not value.isdecimal()]:
+    if wrong := [value for value, _ in rows if not re.fullmatch(r"\d+([.,]0+)?", value)]:
         raise DatasetError(path, f"a pixel value is a whole number, not {wrong[0]!r}")
-    return {int(value): name for value, name in rows}
+    return {int(re.split("[.,]", value)[0]): name for value, name in rows}
 
 
 def _from_lines(path: Path) -> Legend:
@@ -53,8 +53,10 @@ def _from_lines(path: Path) -> Legend:
         return {number: name for number, (_, name) in enumerate(lines)}
 
     legend: Legend = {}
+    has_colours = any(":" in line for _, line in lines)  # then a line with none, such as a title, is no class
     for number, (place, line) in enumerate(lines):
-        if not (row := _CVAT_ROW.fullmatch(line)):
+        row = _CVAT_ROW.fullmatch(line)
+        if not row or (has_colours and ":" not in line):
             raise DatasetError(path, f"a row is name:red,green,blue::, not {line!r}", place)
         name, *channels = row.groups()
         legend[number] = name
