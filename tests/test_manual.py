@@ -1,4 +1,4 @@
-"""Every command in the README and the docs, taken from the pages themselves."""
+"""Runs every command in the README and the docs, and checks their links."""
 
 import re
 from dataclasses import replace
@@ -13,6 +13,7 @@ from typer._click.exceptions import NoSuchOption
 
 from parcelscope.pipeline import Inspector
 from parcelscope.station.runtime.instance import Location, Station
+from parcelscope.station.runtime.policies import CONSOLE, change_policy
 from parcelscope.training import gathering
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
@@ -31,7 +32,8 @@ def station(tmp_path_factory):
             finding = {"condition": "severe" if number % 2 else "intact"}
             case = dock.scan(sites.photo(number, stained=number % 2))
             dock.decide(case, "hold", reason="Seen.", finding=finding).raise_for_status()
-        dock.set_policy("required_inspection.sample_rate = 0")
+        with station.database.write() as db:  # not as an admin, whose policy `serve --policy` might keep
+            change_policy(db, CONSOLE, "required_inspection.sample_rate = 0", "dock.toml")
     return folder
 
 
@@ -92,3 +94,9 @@ def test_every_link_leads_somewhere():
                 headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.MULTILINE)
                 slugs = [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
                 assert anchor in slugs, f"{page.name}: {target}#{anchor}"
+
+
+def test_the_contents_list_every_page():
+    contents = ROOT / "docs/README.md"
+    listed = {(contents.parent / link).resolve() for link in re.findall(r"\]\(([^)#]+)", contents.read_text("utf-8"))}
+    assert [page.name for page in ROOT.glob("docs/**/*.md") if page not in {*listed, contents}] == []
