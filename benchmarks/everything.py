@@ -21,8 +21,8 @@ from timing import Command, Cost, hardware, jpeg_folder, table, whole_process
 PARCELSCOPE = [sys.executable, "-c", "from parcelscope.cli import main; main()"]
 BARCODES = """import pathlib, sys
 from parcelscope.photo import read_photo
-from parcelscope.station.parcels.tracking_numbers import read_tracking
-for path in pathlib.Path(sys.argv[1]).iterdir(): read_tracking([read_photo(path)])"""
+from parcelscope.station.parcels.identity import read_identity
+for path in pathlib.Path(sys.argv[1]).iterdir(): read_identity([read_photo(path)])"""
 DIFFERENT_PHOTOS = 6
 
 

@@ -48,12 +48,13 @@ SEARCHES = {
 HISTORY = (
     """WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < :stored)
     INSERT INTO records SELECT i, printf('%032x', i), '' FROM n""",
-    """INSERT INTO cases SELECT number,
+    """INSERT INTO cases (number, created_at, tracking, status, recommended, rank, parcel, submitted_by) SELECT number,
         datetime('now', printf('-%d seconds', (:stored - number) * :days * 86400 / :stored)) || '.000000',
         'T' || number,
         CASE WHEN number % 397 = 0 THEN 'queued' WHEN number % 199 = 0 THEN 'unconfirmed'
              WHEN number % 401 = 0 THEN 'held' WHEN number % 33 = 0 THEN 'closed' ELSE 'released' END,
-        'review', -1000 - number % 100 FROM records""",
+        'review', -1000 - number % 100, number, 'benchmark' FROM records""",
+    "INSERT INTO identifiers SELECT number, tracking, true FROM cases",
     """INSERT INTO damage SELECT number, CASE number % 30 WHEN 0 THEN 'wet' WHEN 10 THEN 'tear' ELSE 'crush' END,
         created_at, status FROM cases WHERE number % 10 = 0""",
 )

@@ -1,5 +1,6 @@
 """A station with users, driven through its API as a dock would."""
 
+import json
 import os
 import subprocess
 import sys
@@ -16,6 +17,7 @@ from PIL import Image
 
 from parcelscope.pipeline import Inspector
 from parcelscope.station.access import accounts, credentials
+from parcelscope.station.store import tables
 from parcelscope.station.web import create_app
 
 INTACT, DAMAGED = encoded(picture()), encoded(picture(damaged=True))  # recommended: release, and hold
@@ -55,6 +57,23 @@ class Dock:
         return self.call(
             "POST", f"/api/inspections/{case['id']}/decisions", role, key, json={"action": action, **fields}
         )
+
+    def confirm(self, *cases):
+        return self.call("POST", "/api/releases", "reviewer", json={"ids": [case["id"] for case in cases]}).json()
+
+    def retake(self, case, *photos, views=(), key=None):
+        files, path = [("photos", ("new.png", photo)) for photo in photos], f"/api/inspections/{case['id']}/retakes"
+        return self.call("POST", path, "operator", key, files=files, data={"views": list(views)})
+
+    def renumber(self, case, *numbers, role="operator", **fields):
+        path = f"/api/inspections/{case['id']}/tracking-numbers"
+        return self.call("PUT", path, role, json={"numbers": numbers, **fields})
+
+    def messages(self):
+        """The webhook messages that wait to be sent, oldest first."""
+        with self.station.database.read() as db:
+            waiting = db.execute(tables.outbox.select().order_by(tables.outbox.c.due_at))
+            return [json.loads(row.payload) for row in waiting]
 
     def again(self, case):
         return self.get(f"/api/inspections/{case['id']}").json()

@@ -11,6 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from dock import INTACT
 from fakes import ByColour
 from fastapi.testclient import TestClient
 from sites import INSPECTOR, run
@@ -91,3 +92,21 @@ def test_a_store_of_a_newer_version_is_refused_and_left_as_it_is(old, tmp_path):
             result = run(*command)
             assert (result.exit_code, "written by a newer parcelscope" in result.stderr) == (2, True)
         assert list(db.iterdump()) == before
+
+
+@pytest.mark.parametrize(
+    ("stored", "scanned"),
+    [
+        ("9622001900001234567800794612385077", "7946 1238 5077"),
+        ("%001234509981234567890101276", "09981234567890"),
+        ("003401234500000007103302001250", "(00)340123450000000710"),
+    ],
+)
+def test_a_hold_of_version_1_still_blocks_its_parcel(old, stored, scanned):
+    with closing(sqlite3.connect(old / "station.db", isolation_level=None)) as db:
+        db.execute("DROP TRIGGER records_no_update")
+        db.execute("UPDATE records SET document = replace(document, 'RR473124829GB', ?)", [stored])
+    with Station(Location(old)) as station, TestClient(create_app(station), headers=bearer("admin")) as client:
+        station.take_up(INSPECTOR, "shipped")
+        case = client.post("/api/inspections", files={"photos": INTACT}, data={"tracking_number": scanned}).json()
+    assert (case["status"], case["blockers"][0]["inspection"]) == ("queued", KNOWN["inspection"])

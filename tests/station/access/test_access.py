@@ -22,7 +22,8 @@ ALLOWED = {
     """,
     "operator": """
         GET /, GET /capture, GET /capture/{id}, GET /inspections/{id}, GET /metrics, GET /api/session,
-        POST /api/inspections, GET /api/inspections/{id},
+        POST /api/inspections, GET /api/inspections/{id}, POST /api/inspections/{id}/retakes,
+        PUT /api/inspections/{id}/tracking-numbers, GET /api/tracking-numbers/check,
         GET /api/inspections/{id}/photos/{index}/picture, GET /api/inspections/{id}/photos/{index}/overlay
     """,
     "reviewer": """
@@ -30,7 +31,7 @@ ALLOWED = {
         GET /api/inspections, GET /api/inspections.csv, GET /api/dashboard,
         GET /api/inspections/{id}/photos/{index}/original, GET /api/inspections/{id}/evidence.zip,
         GET /api/inspections/{id}/evidence.pdf,
-        POST /api/inspections/{id}/decisions, POST /api/releases
+        POST /api/inspections/{id}/decisions, POST /api/releases, POST /api/inspections/{id}/reservation
     """,
     "admin": """
         GET /settings/policy, GET /settings/policy/{number}.toml, GET /settings/models, GET /settings/webhooks,

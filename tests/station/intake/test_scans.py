@@ -97,3 +97,35 @@ def test_a_full_disk_stores_nothing_and_says_so(dock, monkeypatch):
     monkeypatch.setattr("os.fsync", full)
     assert (dock.upload(INTACT).status_code, dock.find()) == (503, [])
     assert not [path for path in (dock.location.folder / "photos").rglob("*") if path.is_file()]
+
+
+@pytest.mark.parametrize(
+    "request_",
+    [
+        {"files": {"photos": INTACT, "photo": DAMAGED}},
+        {"files": {"photos": INTACT, "photos[]": DAMAGED}},
+        {"files": {"photos": INTACT}, "data": {"tracking": "T1"}},
+        {"files": {"photos": INTACT}, "params": {"tracking_number": "T1"}},
+        {"files": {"photos": INTACT}, "data": {"tracking_number": ["T1", ""]}},
+    ],
+)
+def test_a_field_that_would_be_dropped_refuses_the_upload(dock, request_):
+    reply = dock.call("POST", "/api/inspections", **request_)
+    assert (reply.status_code, reply.json()["code"].endswith("_field"), dock.find()) == (422, True, [])
+
+
+def test_refusals_name_the_photo_and_the_one_limit(dock):
+    assert dock.upload(INTACT, b"text").json()["index"] == 1
+    assert dock.upload(*[INTACT] * 25).json() == dock.upload(*[INTACT] * 51).json()
+
+
+def test_a_stalled_photo_store_holds_up_no_decision(dock, monkeypatch):
+    case, put = dock.scan(DAMAGED), dock.station.photos.put
+
+    def decide_meanwhile(*photo):
+        assert ThreadPoolExecutor(1).submit(dock.decide, case, "hold").result(timeout=20).status_code == 201
+        put(*photo)
+
+    monkeypatch.setattr(dock.station.photos, "put", decide_meanwhile)
+    dock.scan(INTACT)
+    assert dock.again(case)["status"] == "held"

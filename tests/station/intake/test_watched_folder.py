@@ -118,3 +118,100 @@ def test_the_longest_names_are_moved_too(dock, folder):
 def test_bad_patterns(dock, folder, pattern):
     with pytest.raises(StationError, match="A pattern has"):
         Watcher(dock.station, folder, pattern)
+
+
+def drop(folder, **files):
+    for name, data in files.items():
+        (folder / f"{name}.png").write_bytes(data)
+
+
+@pytest.mark.parametrize("pattern", ["{tracking}_{view}", "{scan}_{view}"])
+@pytest.mark.parametrize("late", ["A_back.png", "A_back.png.part", ".A_back.png.Xy12Ab", "A_hinten_links.png"])
+def test_a_late_view_blocks_release_from_when_it_is_first_seen(dock, folder, pattern, late):
+    drop(folder, A_front=INTACT)
+    poll(watcher := Watcher(dock.station, folder, pattern), 0, 2)
+    (front,) = dock.find()
+    (folder / late).write_bytes(DAMAGED[:-40])
+    poll(watcher, 3)
+    assert late in dock.confirm(front)["skipped"][front["id"]]
+    poll(Watcher(dock.station, folder, pattern), 4, 100)
+    assert (dock.confirm(front)["released"], dock.decide(front, "release").status_code) == ([], 409)
+
+
+def test_a_view_that_is_being_copied_is_waited_for(dock, folder):
+    drop(folder, A_front=INTACT, B_front=INTACT)
+    (folder / "A_back.png.part").write_bytes(INTACT)
+    poll(watcher := Watcher(dock.station, folder, "{tracking}_{view}"), 0, 3)
+    (folder / "A_back.png.part").rename(folder / "A_back.png")
+    poll(watcher, 4, 6)
+    assert names(dock) == [["A_back.png", "A_front.png"], ["B_front.png"]]
+    assert len(dock.confirm(*dock.find())["released"]) == 2
+
+
+@pytest.mark.parametrize(
+    ("stems", "scans"),
+    [
+        (["A_front", "A_back_left"], {"A": 2}),
+        (["A_vorn", "A_hinten_links"], {"A": 2}),
+        (["A_cam_1", "A_cam_2"], {"A": 2}),
+        (["ORD_7_1", "ORD_7_2", "ORD_8_top_left"], {"ORD_7": 2, "ORD_8": 1}),
+    ],
+)
+def test_a_separator_inside_a_field(dock, folder, stems, scans):
+    drop(folder, **dict.fromkeys(stems, INTACT))
+    poll(Watcher(dock.station, folder, "{tracking}_{view}"), 0, 2)
+    assert {case["intake"]["tracking"]["number"]: len(case["photos"]) for case in dock.find()} == scans
+    assert dock.confirm(*dock.find())["skipped"] == {}
+
+
+def test_a_file_named_by_the_number_alone_blocks_that_parcel(dock, folder):
+    drop(folder, A7_front=INTACT, A7=DAMAGED)
+    poll(Watcher(dock.station, folder, "{tracking}_{view}"), 0, 2)
+    assert (len(dock.find()), dock.confirm(*dock.find())["released"]) == (2, [])
+
+
+@pytest.mark.parametrize("pattern", ["{tracking}_{view}", "{scan}_{view}"])
+def test_a_late_view_of_a_released_parcel_goes_to_a_person_and_the_warehouse_is_told(dock, folder, pattern):
+    drop(folder, A_front=INTACT)
+    poll(watcher := Watcher(dock.station, folder, pattern), 0, 2)
+    (front,) = dock.confirm(*dock.find())["released"]
+    dock.call("POST", "/api/webhooks", json={"url": "http://127.0.0.1:9/"}).raise_for_status()
+    drop(folder, A_back=INTACT)
+    poll(watcher, 3, 5)
+    late, (message,) = dock.find()[0], dock.messages()
+    assert (late["status"], late["intake"]["late_view_of"]) == ("queued", front)
+    assert (message["type"], message["data"]["released_inspections"]) == ("parcel.reopened", [front])
+    assert verify(dock.station).faults == []
+
+
+@pytest.mark.parametrize(
+    ("pattern", "second"), [("{scan}_{view}", "NOREAD_front"), ("{tracking}_{view}", "NOREAD_top")]
+)
+def test_a_name_that_is_used_again_is_another_parcel(dock, folder, pattern, second):
+    drop(folder, NOREAD_front=DAMAGED)
+    poll(watcher := Watcher(dock.station, folder, pattern), 0, 2)
+    drop(folder, **{second: INTACT})
+    poll(watcher, 3, 5)
+    assert (dock.find()[0]["status"], dock.find()[0]["other_scans"]) == ("unconfirmed", [])
+
+
+def test_a_parcel_whose_only_file_is_unreadable_is_queued(dock, folder):
+    drop(folder, A_front=b"junk")
+    poll(Watcher(dock.station, folder, "{tracking}_{view}"), 0, 50)
+    (case,) = dock.find(tracking="A", status="queued")
+    assert all(dock.get(page) for page in ("/queue", f"/inspections/{case['id']}"))
+    assert dock.decide(case, "release").json()["code"] == "reason_needed"
+
+
+def test_a_scan_over_the_limit_stays_one_scan_through_a_kill(dock, folder, monkeypatch):
+    monkeypatch.setattr("parcelscope.station.intake.scans.MAX_VIEWS", 2)
+    drop(folder, A_1=INTACT, A_2=INTACT, A_3=INTACT, A_4=DAMAGED)
+    crashing = Watcher(dock.station, folder, "{tracking}_{view}")
+    move = crashing._move
+    monkeypatch.setattr(crashing, "_move", lambda path, cause: sys.exit() if cause else move(path, cause))
+    with pytest.raises(SystemExit):
+        poll(crashing, 0, 50)
+    poll(Watcher(dock.station, folder, "{tracking}_{view}"), 0, 50)
+    (case,) = dock.find()
+    assert (case["status"], [bool(photo["refused"]) for photo in case["photos"]]) == ("queued", [0, 0, 1, 1])
+    assert sorted(path.stem for path in folder.glob("set-aside/*.png")) == ["A_3", "A_4"]

@@ -45,3 +45,23 @@ def test_the_dashboard_counts_each_inspection_once(each):
 @given(st.floats(10, 1e8))
 def test_a_delay_is_rounded_up_by_at_most_a_tenth(seconds):
     assert seconds <= delay_bucket(seconds) <= 1.1 * seconds
+
+
+def test_a_placeholder_links_nothing_and_finds_nothing(dock):
+    dock.scan(DAMAGED, tracking_number="NOREAD")
+    case = dock.scan(INTACT, tracking_number="no read")
+    assert (case["status"], case["tracking_numbers"], case["other_scans"]) == ("unconfirmed", [], [])
+    assert dock.find(tracking="-") == dock.find(tracking="NOREAD") == []
+
+
+def test_days_out_of_order_are_named(dock):
+    reply = dock.call("GET", "/api/inspections", params={"since": "2027-02-01", "until": "2027-01-01"})
+    assert reply.json()["detail"] == "The first day, 2027-02-01, is after the last day, 2027-01-01."
+
+
+def test_of_many_other_scans_the_unreleased_are_listed(dock, monkeypatch):
+    monkeypatch.setattr("parcelscope.station.parcels.cases.MAX_OTHER_SCANS", 1)
+    good, bad, *_ = (dock.scan(photo, tracking_number="T1") for photo in (INTACT, DAMAGED, INTACT, INTACT, INTACT))
+    case = dock.again(good)
+    assert (len(case["other_scans"]), case["other_scan_count"]) == (2, 4)
+    assert case["blockers"][0]["inspection"] == bad["id"]

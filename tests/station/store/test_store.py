@@ -64,13 +64,15 @@ def test_the_database_refuses_to_change_the_record(each):
         ("UPDATE cases SET created_at = '2001-01-01 00:00:00.000000'", "not its own"),
         ("UPDATE cases SET created_at = 'noon'", "cannot be read"),
         ("DELETE FROM cases", "not its own"),
+        ("UPDATE cases SET parcel = 7", "not its own"),
+        ("DELETE FROM identifiers", "not its own"),
         ("DELETE FROM damage", "not its own"),
         ("DELETE FROM photos", "not its own"),
         ("UPDATE photos SET state = 'erased'", "not its own"),
     ],
 )
 def test_verify_finds_tampering(dock, tampering, fault):
-    dock.decide(dock.scan(DAMAGED), "hold")
+    dock.decide(dock.scan(DAMAGED, tracking_number="T1"), "hold")
     dock.call("PUT", "/api/retention", json={"released": 30}).raise_for_status()
     assert verify(dock.station).faults == []
     tamper(dock, tampering)

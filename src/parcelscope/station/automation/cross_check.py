@@ -72,7 +72,7 @@ def _releases(station: Station, inspector: Inspector, case: Case) -> bool:
 
 
 def _parcels(cases: Sequence[Case]) -> int:
-    return len({case.tracking_number or case.id for case in cases})
+    return len({case.parcel for case in cases})
 
 
 def _batches(items: Sequence[Item]) -> Iterator[Sequence[Item]]:

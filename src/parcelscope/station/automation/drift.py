@@ -3,7 +3,8 @@
 import sqlalchemy as sa
 
 from parcelscope.record import Frozen
-from parcelscope.station.parcels.cases import Case, Ruling
+from parcelscope.station.parcels.cases import Case
+from parcelscope.station.parcels.documents import Ruling
 from parcelscope.station.runtime.automation_state import WITHDRAWN, close_gate, gate_now
 from parcelscope.station.runtime.instance import SYSTEM
 from parcelscope.station.runtime.policies import policy_in_force

@@ -13,7 +13,8 @@ from pydantic import HttpUrl
 
 from parcelscope.record import Frozen
 from parcelscope.station.errors import ConflictError, NotFoundError, StationError
-from parcelscope.station.parcels.cases import Case, Ruling, Status
+from parcelscope.station.parcels.cases import Case, Status
+from parcelscope.station.parcels.documents import Ruling
 from parcelscope.station.store import now, trail
 from parcelscope.station.store.tables import outbox, webhook_log, webhooks
 from parcelscope.station.store.trail_search import last_entry, require_unchanged

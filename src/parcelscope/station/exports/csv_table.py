@@ -26,7 +26,7 @@ def csv_lines(cases: Iterable[Case]) -> Iterator[str]:
 
 
 def _row(case: Case) -> tuple[object, ...]:
-    tracking, ruling, finding = case.intake.tracking, case.decision, case.finding
+    tracking, ruling, finding = next(iter(case.tracking_numbers), None), case.decision, case.finding
     decided = (ruling.action, ruling.decided_by, ruling.decided_at.isoformat(), ruling.reason) if ruling else [None] * 4
     return (
         *(case.id, case.created_at.isoformat(), case.tracking_number, tracking and tracking.check_digit, case.status),

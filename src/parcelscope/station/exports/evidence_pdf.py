@@ -6,8 +6,9 @@ from importlib.resources import files
 
 from parcelscope.report import tables
 from parcelscope.station.exports.evidence_pictures import ViewPictures
-from parcelscope.station.parcels.cases import Case, Ruling, Status
+from parcelscope.station.parcels.cases import Case, Status
 from parcelscope.station.parcels.descriptions import packaging_of
+from parcelscope.station.parcels.documents import Ruling
 from parcelscope.station.parcels.labels import Finding
 from parcelscope.station.parcels.shapes import Shape, found_intact
 
@@ -58,7 +59,7 @@ def _moment(time: datetime) -> str:
 
 
 def _shipment_rows(case: Case) -> Iterator[tuple[str, str]]:
-    tracking, attributes = case.intake.tracking, case.intake.attributes
+    tracking, attributes = next(iter(case.tracking_numbers), None), case.intake.attributes
     if tracking:
         source = "read from a barcode" if tracking.source == "barcode" else "as entered"
         check = f", check digit {tracking.check_digit}" if tracking.check_digit else ""

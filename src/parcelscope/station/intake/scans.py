@@ -6,19 +6,21 @@ from dataclasses import dataclass, field, replace
 
 import sqlalchemy as sa
 
-from parcelscope.decision import Policy
 from parcelscope.decision.automation import Versions, is_routine
 from parcelscope.decision.limits import Circumstances, apply_limits
 from parcelscope.photo import Photo, PhotoError, read_photo
 from parcelscope.pipeline import Inspector
 from parcelscope.record import Inspection
 from parcelscope.report import template_report
-from parcelscope.station.errors import StationError
-from parcelscope.station.parcels import statistics
-from parcelscope.station.parcels.cases import Case, Filed, Intake, load_case, load_cases, status_of
+from parcelscope.station.errors import ConflictError, StationError
+from parcelscope.station.parcels import linking, statistics
+from parcelscope.station.parcels.cases import SET_ASIDE, Case, load_case, load_cases, set_status, status_of
+from parcelscope.station.parcels.documents import Filed, Intake
+from parcelscope.station.parcels.identity import Identity, read_identity
 from parcelscope.station.parcels.indexing import index_rows
-from parcelscope.station.parcels.tracking_numbers import Tracking, parse_tracking, read_tracking
+from parcelscope.station.parcels.tracking_numbers import parse_tracking
 from parcelscope.station.review.decisions import decide_automatically
+from parcelscope.station.review.reopening import announce_reopening
 from parcelscope.station.runtime.automation_state import Gate, gate_now
 from parcelscope.station.runtime.instance import Station
 from parcelscope.station.runtime.policies import policy_in_force
@@ -28,60 +30,164 @@ from parcelscope.station.store.idempotency import Once
 
 MAX_VIEWS = 24
 MAX_SCAN_PIXELS = 600_000_000  # all views are in memory at once
+TOO_MANY_VIEWS = f"A scan has from 1 to {MAX_VIEWS} photos."
+TOO_MANY_PIXELS = f"The photos of a scan are limited to {MAX_SCAN_PIXELS // 10**6} megapixels in all."
 
 draw = random.SystemRandom().random  # nobody can foresee which parcel the sample will take
+
+View = tuple[str, bytes] | PhotoError  # a file's name and bytes, or why it could not be read
 
 
 @dataclass(frozen=True, slots=True)
 class Scan:
-    """`files` are names with their bytes. `refused` are views that could not be read; they rule out release."""
+    """The views of one parcel, and what came with them.
 
-    files: Sequence[tuple[str, bytes]]
+    Attributes:
+        files: A view that could not be read is recorded as refused, and rules out a recommended release.
+        tracking: The number that was typed or scanned. Without one, the photos' barcodes are read.
+        possible_numbers: Other numbers that may be the parcel's, such as other readings of a file's name.
+        retake_of: The undecided scan that this one replaces. It passes on its numbers.
+        late_view_of: The scan that these views belong to. It passes on its numbers too.
+        watched_folder: Where the files lie, if they are listed in the table `arrivals`.
+    """
+
+    files: Sequence[View]
     tracking: str = ""
     attributes: Mapping[str, str] = field(default_factory=dict)
-    refused: Sequence[PhotoError] = ()
+    possible_numbers: Sequence[str] = ()
+    retake_of: Case | None = None
+    late_view_of: Case | None = None
+    view_group: str | None = None
+    watched_folder: str | None = None
+
+    @property
+    def readable(self) -> list[tuple[str, bytes]]:
+        return [view for view in self.files if not isinstance(view, PhotoError)]
+
+    @property
+    def follows(self) -> Case | None:
+        return self.retake_of or self.late_view_of
+
+
+@dataclass(frozen=True, slots=True)
+class Inspected:
+    """What `inspector` made of a scan, and what its labels say."""
+
+    inspector: Inspector
+    inspection: Inspection
+    on_label: Identity = field(default_factory=Identity)
+
+
+class ScanChangedError(ConflictError):
+    """The scan that a retake was to replace has been decided or replaced meanwhile."""
 
 
 def take_in(station: Station, actor: str, scan: Scan, keys: Sequence[Once] = ()) -> Case:
-    """Inspect and store, unless the first of `keys` was seen before. A file that is no photo raises `PhotoError`."""
-    if not 1 <= len(scan.files) <= MAX_VIEWS:
-        raise StationError(f"A scan has from 1 to {MAX_VIEWS} photos, not {len(scan.files)}.")
-    originals = {trail.sha256(data): data for _, data in scan.files}
-    tracking, barcodes = parse_tracking(scan.tracking), tuple[str, ...]()
+    """Inspect a scan and store it, unless the first of `keys` was seen before.
+
+    Raises:
+        StationError: A file is no photo, or the scan is over a limit. Nothing was stored.
+    """
+    if not scan.files or len(scan.readable) > MAX_VIEWS:
+        raise StationError(TOO_MANY_VIEWS, "too_many_photos")
+    has_number = parse_tracking(scan.tracking) is not None
     with station.database.read() as db:
-        if keys and (done := keys[0].result(db)):
-            return load_case(db, done)
-        policy = policy_in_force(db)
-
+        if done := stored_before(db, keys):
+            return done
+    inspector = current_inspector(station)
     with station.decoding:
-        photos = _read(scan)
-        inspector = replace(station.inspector, policy=policy)
-        inspection = inspector.inspect(*photos, *scan.refused)
-        if tracking is None:
-            tracking, barcodes = read_tracking(photos)
-        del photos
+        views = _read(scan.files)
+        inspection = inspector.inspect(*views)
+        on_label = Identity() if has_number else read_identity(view for view in views if isinstance(view, Photo))
+        del views
+    return store_scan(station, actor, scan, Inspected(inspector, inspection, on_label), keys)
 
+
+def current_inspector(station: Station) -> Inspector:
+    """The station's model, with the policy that is in force."""
+    with station.database.read() as db:
+        return replace(station.inspector, policy=policy_in_force(db))
+
+
+def stored_before(db: sa.Connection, keys: Sequence[Once]) -> Case | None:
+    """The case that an earlier request with the first of `keys` stored."""
+    id = keys[0].result(db) if keys else None
+    return load_case(db, id) if id else None
+
+
+def store_scan(station: Station, actor: str, scan: Scan, inspected: Inspected, keys: Sequence[Once] = ()) -> Case:
+    """Store a scan that has been inspected, link it to its parcel, and decide it if automation may."""
+    originals = {trail.sha256(data): data for _, data in scan.readable}
     with write_with_photos(station.database, station.photos, originals) as db:
-        if keys and (done := keys[0].result(db)):  # its twin got here first
-            return load_case(db, done)
-        gate = _gate_for(db, inspector)
-        filed, automatic = _route(db, inspection, policy, gate, actor, scan.attributes, tracking, barcodes)
-        number = trail.keep(db, actor, "inspection.recorded", filed.id, filed.model_dump_json())
-        _index(db, number, filed)
-        if automatic and gate.validation:
-            decide_automatically(db, load_cases(db, [number])[0], gate.validation)
+        if done := stored_before(db, keys):  # the same request was sent twice at once
+            return done
+        case = _record(db, actor, _take_over(db, scan), inspected)
         for once in keys:
-            once.remember(db, filed.id)
-        return load_cases(db, [number])[0]
+            once.remember(db, case.id)
+        return case
 
 
-def _read(scan: Scan) -> list[Photo]:
-    photos: list[Photo] = []
-    for name, data in scan.files:
-        photos.append(read_photo(data, name))
-        if sum(photo.box.area for photo in photos) > MAX_SCAN_PIXELS:
-            raise StationError(f"The photos of a scan are limited to {MAX_SCAN_PIXELS // 10**6} megapixels in all.")
-    return photos
+def _read(files: Sequence[View]) -> list[Photo | PhotoError]:
+    views: list[Photo | PhotoError] = []
+    for index, file in enumerate(files):
+        try:
+            views.append(file if isinstance(file, PhotoError) else read_photo(file[1], file[0]))
+        except PhotoError as error:
+            raise StationError(f"{error}. Nothing was stored.", "bad_photo", index=index) from error
+        if sum(view.box.area for view in views if isinstance(view, Photo)) > MAX_SCAN_PIXELS:
+            raise StationError(TOO_MANY_PIXELS, "too_many_pixels")
+    return views
+
+
+def _take_over(db: sa.Connection, scan: Scan) -> Scan:
+    """End the wait of what the scan stands in for, so that it does not block the scan itself."""
+    if scan.watched_folder:
+        names = [view.name if isinstance(view, PhotoError) else view[0] for view in scan.files]
+        linking.forget_arrivals(db, scan.watched_folder, names)
+    if scan.retake_of is None:
+        return scan
+    replaced = load_case(db, scan.retake_of.id)
+    if replaced.decision or replaced.replaced_by:
+        raise ScanChangedError("This scan was decided or retaken meanwhile. Send the photo again.")
+    set_status(db, replaced.number, "replaced")
+    return replace(scan, retake_of=replaced)
+
+
+def _record(db: sa.Connection, actor: str, scan: Scan, inspected: Inspected) -> Case:
+    """Under the write lock, so that the queue and the other scans stay as they are seen here."""
+    identity = _identity(scan, inspected.on_label)
+    parcels = linking.parcels_with(db, identity.certain_keys(), [scan.follows.id] if scan.follows else [])
+    gate = _gate_for(db, inspected.inspector)
+    known = _circumstances(db, scan, inspected, gate, parcels, identity.keys())
+    filed, automatic = _route(actor, scan, inspected, identity, gate, known)
+
+    number = trail.keep(db, actor, "inspection.recorded", filed.id, filed.model_dump_json())
+    parcel = linking.merge(db, parcels) if parcels else number
+    status = status_of(filed.recommendation.action, None)
+    for table, rows in index_rows(number, parcel, filed, identity, status).items():
+        if rows:
+            db.execute(table.insert(), rows)
+    statistics.count_inspection(db, filed)
+
+    (case,) = load_cases(db, [number])
+    if case.status == "queued":
+        announce_reopening(db, actor, case)
+    if automatic and gate.validation and not case.blockers:
+        decide_automatically(db, case, gate.validation)
+        (case,) = load_cases(db, [number])
+    return case
+
+
+def _identity(scan: Scan, on_label: Identity) -> Identity:
+    """If the scan follows one that has numbers, any other number on its label may be a neighbour's."""
+    inherited = scan.follows.identity if scan.follows else Identity()
+    numbers = [*inherited.numbers, parse_tracking(scan.tracking)]
+    possible = [*inherited.possible, *on_label.possible, *scan.possible_numbers]
+    if inherited.numbers:
+        possible += [one.number for one in on_label.numbers]
+    else:
+        numbers += on_label.numbers
+    return Identity.of(numbers, possible, on_label.barcodes)
 
 
 def _gate_for(db: sa.Connection, inspector: Inspector) -> Gate:
@@ -92,22 +198,37 @@ def _gate_for(db: sa.Connection, inspector: Inspector) -> Gate:
     return Gate()
 
 
-def _route(
-    db: sa.Connection,
-    inspection: Inspection,
-    policy: Policy,
-    gate: Gate,
-    actor: str,
-    attributes: Mapping[str, str],
-    tracking: Tracking | None,
-    barcodes: tuple[str, ...],
-) -> tuple[Filed, bool]:
-    """Under the write lock, so that the queue and the other scans are as we see them. True is for automation."""
+def _circumstances(
+    db: sa.Connection, scan: Scan, inspected: Inspected, gate: Gate, parcels: set[int], keys: Mapping[str, bool]
+) -> Circumstances:
+    inspection, policy = inspected.inspection, inspected.inspector.policy
+    statuses = linking.statuses_around(db, parcels, keys)
     queued = db.scalar(_QUEUED, {"most": policy.review_capacity}) if policy.review_capacity else 0
-    unreleased = tracking is not None and db.scalar(_UNRELEASED, {"tracking": tracking.number}) is not None
+    was_sampled = scan.retake_of is not None and scan.retake_of.intake.sampled  # a retake is no way out of the sample
+    return Circumstances(
+        attributes=scan.attributes,
+        queued=queued or 0,
+        unreleased_scan=not statuses.isdisjoint(SET_ASIDE),
+        draw=0 if was_sampled else draw(),
+        automated=inspection.recommendation.action in gate.actions and is_routine(inspection, policy),
+        released_before=_late_view_of(scan) is not None and "released" in statuses,
+    )
+
+
+def _late_view_of(scan: Scan) -> str | None:
+    """A retake of a late view is a late view too."""
+    if scan.retake_of:
+        return scan.retake_of.intake.late_view_of
+    return scan.late_view_of.id if scan.late_view_of else None
+
+
+def _route(
+    actor: str, scan: Scan, inspected: Inspected, identity: Identity, gate: Gate, known: Circumstances
+) -> tuple[Filed, bool]:
+    """The record to store, and whether automation may decide it."""
+    inspection, policy = inspected.inspection, inspected.inspector.policy
     advice, assessment = inspection.recommendation, inspection.assessment
-    automated = advice.action in gate.actions and is_routine(inspection, policy)
-    routing = apply_limits(advice, policy, Circumstances(attributes, queued or 0, unreleased, draw(), automated))
+    routing = apply_limits(advice, policy, known)
     if gate.validation and assessment.p_severe is not None:
         assessment = assessment.model_copy(update={"validated_for_site": True})
     if (routing.recommendation, assessment) != (advice, inspection.assessment):
@@ -116,31 +237,24 @@ def _route(
     some_bypass = inspection.provenance.calibration and ("release" in policy.permitted_actions or gate.actions)
     intake = Intake(
         submitted_by=actor,
-        tracking=tracking,
-        barcodes=barcodes,
-        attributes=dict(attributes),
+        tracking=identity.numbers[0] if identity.numbers else None,
+        barcodes=identity.barcodes,
+        attributes=dict(known.attributes),
         review_chance=routing.review_chance,
         sampled=routing.sampled,
         sample_rate=policy.required_inspection.sample_rate if some_bypass else None,
         drawn_from=advice.action if routing.sampled else None,
         validation=gate.validation,
+        numbers=identity.numbers,
+        possible_numbers=identity.possible,
+        retake_of=scan.retake_of.id if scan.retake_of else None,
+        late_view_of=_late_view_of(scan),
+        view_group=scan.view_group,
     )
     return Filed(**dict(inspection), intake=intake), routing.automatic
-
-
-def _index(db: sa.Connection, number: int, filed: Filed) -> None:
-    for table, rows in index_rows(number, filed, status_of(filed.recommendation.action, None)).items():
-        if rows:
-            db.execute(table.insert(), rows)
-    statistics.count_inspection(db, filed)
 
 
 _cases = tables.cases.c
 _QUEUED = sa.select(sa.func.count()).select_from(
     sa.select(_cases.number).where(_cases.status == "queued").limit(sa.bindparam("most", type_=sa.Integer)).subquery()
-)
-_UNRELEASED = (
-    sa.select(_cases.number)
-    .where(_cases.tracking == sa.bindparam("tracking"), _cases.status.not_in(["unconfirmed", "released"]))
-    .limit(1)
 )

@@ -1,78 +1,30 @@
-"""A case: an inspection's record, how it came in, and what has been decided about it."""
+"""A case: an inspection's record, how it came in, what has been decided, and the state of the rest of its parcel."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from typing import Literal, get_args
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import Literal, TypeVar, get_args
 
 import sqlalchemy as sa
 
-from parcelscope.evidence import DamageKind
-from parcelscope.record import Action, Decision, Frozen, Inspection, PhotoRecord, Probability
+from parcelscope.decision.recommendation import obstacles
+from parcelscope.record import Action, Frozen, PhotoRecord
 from parcelscope.station.errors import NotFoundError
+from parcelscope.station.parcels import linking
+from parcelscope.station.parcels.documents import Filed, NumberChange, Ruling
+from parcelscope.station.parcels.identity import Identity
 from parcelscope.station.parcels.labels import Finding, Label
 from parcelscope.station.parcels.tracking_numbers import Tracking
 from parcelscope.station.store import tables
 
-Status = Literal["unconfirmed", "queued", "held", "released", "closed"]
+Status = Literal["unconfirmed", "queued", "held", "released", "closed", "replaced"]
 STATUSES: tuple[Status, ...] = get_args(Status)
 OPEN: tuple[Status, ...] = ("unconfirmed", "queued", "held")
+SET_ASIDE: tuple[Status, ...] = ("queued", "held", "closed")
 
+MAX_OTHER_SCANS = 20
 
-class Intake(Frozen):
-    """`review_chance` is the chance that the scan would enter the queue: 1, or the policy's sample rate.
-
-    `sample_rate` is that rate, or None if every scan went to the queue then. `drawn_from` is what a scan of the sample
-    would have had otherwise. `validation` is the one that stood for its model, calibration and policy.
-    """
-
-    submitted_by: str
-    tracking: Tracking | None
-    barcodes: tuple[str, ...]
-    attributes: dict[str, str]
-    review_chance: Probability
-    sampled: bool
-    sample_rate: Probability | None
-    drawn_from: Action | None
-    validation: str | None
-
-    @property
-    def sent_to_a_person(self) -> bool:
-        return self.sampled or self.review_chance == 1
-
-
-class Filed(Inspection):
-    """The document that is stored and sealed."""
-
-    intake: Intake
-
-    @property
-    def tracking_number(self) -> str | None:
-        return self.intake.tracking.number if self.intake.tracking else None
-
-    @property
-    def hashes(self) -> list[str]:
-        """Of the photos that were stored, each once."""
-        return sorted({photo.sha256 for photo in self.photos if photo.sha256 and not photo.refused})
-
-    @property
-    def kinds(self) -> list[DamageKind]:
-        """Predicted on any subject."""
-        return sorted({region.kind for photo in self.photos for parcel in photo.subjects for region in parcel.damage})
-
-
-class Ruling(Decision):
-    """A decision as the station keeps it. `labels` is None unless the reviewer went over the shapes.
-
-    An automatic one names the `validation` that allowed it.
-    """
-
-    supersedes: str | None = None
-    closes_hold: bool = False
-    override: bool = False
-    in_batch: bool = False
-    finding: Finding | None = None
-    labels: tuple[Label, ...] | None = None
-    validation: str | None = None
+Document = TypeVar("Document", bound=Frozen)
 
 
 class OtherScan(Frozen):
@@ -80,32 +32,97 @@ class OtherScan(Frozen):
     status: Status
     recommended: Action
     earlier: bool
+    created_at: datetime
+
+
+class Blocker(Frozen):
+    """Something about the rest of the parcel that stands in the way of a scan's release.
+
+    `id` changes with the other scan's status, so a reviewer who saw it queued has not seen it held.
+    `inspection` is the other scan's id, or None for a file that has not been inspected yet.
+    """
+
+    id: str
+    inspection: str | None
+    message: str
 
 
 class Case(Filed):
-    """`decision` is the last of `decisions`. `other_scans` have the same tracking number."""
+    """A stored scan as it stands now.
+
+    Attributes:
+        parcel: Is the same for all scans of one parcel. It can change when a number is corrected.
+        decision: The last of `decisions`.
+        other_scans: Of the same parcel. If there are many, the most urgent ones are listed.
+        replaced_by: The id of its retake.
+    """
 
     number: int
+    parcel: int
     status: Status
+    tracking_numbers: tuple[Tracking, ...]
+    possible_numbers: tuple[str, ...]
+    number_changes: tuple[NumberChange, ...]
     decision: Ruling | None
     decisions: tuple[Ruling, ...]
     other_scans: tuple[OtherScan, ...]
+    other_scan_count: int
+    blockers: tuple[Blocker, ...]
+    replaced_by: str | None
     erased_photos: tuple[str, ...]
 
     @property
-    def finding(self) -> Finding | None:
-        """The last that was recorded: closing a hold does not undo what was found."""
+    def identity(self) -> Identity:
+        return Identity(self.tracking_numbers, self.possible_numbers, self.intake.barcodes)
+
+    @property
+    def tracking_number(self) -> str | None:
+        return self.identity.main_number
+
+    @property
+    def last_finding(self) -> Finding | None:
+        """The last that was recorded, whatever was decided afterwards."""
         return next((ruling.finding for ruling in reversed(self.decisions) if ruling.finding), None)
 
     @property
+    def finding(self) -> Finding | None:
+        return standing_finding(self.decisions)
+
+    @property
     def labels(self) -> tuple[Label, ...] | None:
-        return next((ruling.labels for ruling in reversed(self.decisions) if ruling.labels is not None), None)
+        """The last that were recorded. Those that show no damage lapse if a release then becomes a hold."""
+        labels, released = None, False
+        for ruling in self.decisions:
+            if ruling.labels is not None:
+                labels, released = ruling.labels, ruling.action != "hold"
+            elif released and ruling.action == "hold" and all(label.kind == "parcel" for label in labels or ()):
+                labels = None
+        return labels
+
+    @property
+    def views_to_retake(self) -> list[int]:
+        """The indexes of the photos that could not be assessed."""
+        return [index for index, photo in enumerate(self.photos) if obstacles([photo])]
 
     def can_show(self, photo: PhotoRecord) -> bool:
         return not photo.refused and photo.sha256 not in self.erased_photos
 
 
+def standing_finding(decisions: Sequence[Ruling]) -> Finding | None:
+    """The last finding, unless a later decision goes against it and records no new one. It is then unknown."""
+    found = None
+    for ruling in decisions:
+        if ruling.finding:
+            found = ruling
+        elif found and found.finding and ruling.action != found.action:
+            opposed_by = "release" if found.finding.condition == "severe" else "hold"
+            if ruling.action == opposed_by:
+                found = None
+    return found.finding if found else None
+
+
 def status_of(recommended: Action, decision: Ruling | None) -> Status:
+    """The status of a scan that has not been replaced."""
     if decision is None:
         return "unconfirmed" if recommended == "release" else "queued"
     if decision.action == "hold":
@@ -114,53 +131,105 @@ def status_of(recommended: Action, decision: Ruling | None) -> Status:
 
 
 def load_case(db: sa.Connection, id: str) -> Case:
-    number = db.scalar(sa.select(tables.records.c.number).where(tables.records.c.id == id))
+    """Raises `NotFoundError` if there is no such inspection."""
+    number = db.scalar(sa.select(_records.number).where(_records.id == id))
     if number is None:
         raise NotFoundError("There is no such inspection.")
     return load_cases(db, [number])[0]
 
 
-def load_cases(db: sa.Connection, numbers: Sequence[int]) -> list[Case]:
-    """In the order of `numbers`, with four queries however many there are."""
-    wanted = {"numbers": numbers}
-    filed = {number: Filed.model_validate_json(document) for number, document in db.execute(_RECORDS, wanted)}
-    rulings: defaultdict[int, list[Ruling]] = defaultdict(list)
-    for number, document in db.execute(_DECISIONS, wanted):
-        rulings[number].append(Ruling.model_validate_json(document))
-    erased = db.execute(_ERASED, wanted).all()
-    scans = db.execute(_SCANS, {"trackings": [one.tracking_number for one in filed.values()]}).all()
+def load_cases(db: sa.Connection, numbers: Sequence[int], *, with_other_scans: bool = True) -> list[Case]:
+    """The cases in the order of `numbers`, with the same few queries however many there are.
 
-    def case(number: int) -> Case:
-        record, decision = filed[number], rulings[number][-1] if rulings[number] else None
+    Without other scans there are no blockers either, so such cases are for exports and never for a decision.
+    """
+    wanted = {"numbers": numbers}
+    rows = {row.number: row for row in db.execute(_RECORDS, wanted)}
+    rulings = _documents(db, _DECISIONS, numbers, Ruling)
+    changes = _documents(db, _NUMBER_CHANGES, numbers, NumberChange)
+    erased = db.execute(_ERASED, wanted).all()
+    parcels = {row.parcel for row in rows.values() if with_other_scans and row.parcel}
+    related, arriving = linking.related_scans(db, parcels, MAX_OTHER_SCANS + 1), linking.arriving_files(db, parcels)
+
+    def case(row: linking.Row) -> Case:
+        filed = Filed.model_validate_json(row.document)
+        decision = rulings[row.number][-1] if rulings[row.number] else None
+        identity = filed.intake.identity
+        if changes[row.number]:
+            identity = Identity.of(changes[row.number][-1].numbers, identity.possible)
+        scans = related[row.parcel]
+        others = [_other_scan(scan, row.number) for scan in scans if scan.number != row.number]
         return Case(
-            **dict(record),
-            number=number,
-            status=status_of(record.recommendation.action, decision),
+            **dict(filed),
+            number=row.number,
+            parcel=row.parcel or row.number,
+            status="replaced" if row.replaced_by else status_of(filed.recommendation.action, decision),
+            tracking_numbers=identity.numbers,
+            possible_numbers=identity.possible,
+            number_changes=tuple(changes[row.number]),
             decision=decision,
-            decisions=tuple(rulings[number]),
-            other_scans=tuple(
-                OtherScan(id=scan.id, status=scan.status, recommended=scan.recommended, earlier=scan.number < number)
-                for scan in scans
-                if scan.tracking == record.tracking_number and scan.number != number
-            ),
-            erased_photos=tuple(photo.sha256 for photo in erased if photo.number == number),
+            decisions=tuple(rulings[row.number]),
+            other_scans=tuple(others),
+            other_scan_count=scans[0].total - (not row.replaced_by) if scans else 0,
+            blockers=() if row.replaced_by else tuple(_blockers(filed, others, arriving[row.parcel])),
+            replaced_by=row.replaced_by,
+            erased_photos=tuple(photo.sha256 for photo in erased if photo.number == row.number),
         )
 
-    return [case(number) for number in numbers]
+    return [case(rows[number]) for number in numbers]
 
 
-_records, _decisions, _photos, _cases = tables.records.c, tables.decisions.c, tables.photos.c, tables.cases.c
+def set_status(db: sa.Connection, number: int, status: Status) -> None:
+    """List a case under its new status."""
+    for table in (tables.cases, tables.damage):
+        db.execute(table.update().where(table.c.number == number), {"status": status})
+
+
+def _documents(
+    db: sa.Connection, query: sa.Select[int, str], numbers: Sequence[int], kind: type[Document]
+) -> defaultdict[int, list[Document]]:
+    by_inspection: defaultdict[int, list[Document]] = defaultdict(list)
+    for number, document in db.execute(query, {"numbers": numbers}):
+        by_inspection[number].append(kind.model_validate_json(document))
+    return by_inspection
+
+
+def _other_scan(scan: linking.Row, own_number: int) -> OtherScan:
+    return OtherScan(
+        id=scan.id,
+        status=scan.status,
+        recommended=scan.recommended,
+        earlier=scan.number < own_number,
+        created_at=scan.created_at,
+    )
+
+
+def _blockers(filed: Filed, others: Sequence[OtherScan], arriving: Sequence[str]) -> Iterator[Blocker]:
+    states = {"held": "is on hold", "queued": "is waiting for a reviewer"}
+    if filed.recommendation.action == "release":  # any other scan gets a review of its own, which shows the closed hold
+        states["closed"] = "was held, and closed without a release"
+    for status, state in states.items():
+        for scan in others:
+            if scan.status == status:
+                message = f"{'An earlier' if scan.earlier else 'A later'} scan of this parcel {state}."
+                yield Blocker(id=f"{scan.id}:{status}", inspection=scan.id, message=message)
+    for name in arriving[:MAX_OTHER_SCANS]:
+        message = f"Another view of this parcel, {name}, is in the watched folder and has not been inspected yet."
+        yield Blocker(id=f"file:{name}", inspection=None, message=message)
+
+
+_records, _photos = tables.records.c, tables.photos.c
 _NUMBERS: sa.BindParameter[Sequence[int]] = sa.bindparam("numbers", expanding=True)
-_RECORDS = sa.select(_records.number, _records.document).where(_records.number.in_(_NUMBERS))
-_DECISIONS = (
-    sa.select(_decisions.inspection, _decisions.document)
-    .where(_decisions.inspection.in_(_NUMBERS))
-    .order_by(_decisions.number)
+_retakes, _retake_records = tables.cases.alias(), tables.records.alias()
+_RECORDS = (
+    sa.select(_records.number, _records.document, tables.cases.c.parcel, _retake_records.c.id.label("replaced_by"))
+    .outerjoin_from(tables.records, tables.cases)
+    .outerjoin(_retakes, _retakes.c.retake_of == _records.id)
+    .outerjoin(_retake_records, _retake_records.c.number == _retakes.c.number)
+    .where(_records.number.in_(_NUMBERS))
+)
+_DECISIONS, _NUMBER_CHANGES = (
+    sa.select(table.c.inspection, table.c.document).where(table.c.inspection.in_(_NUMBERS)).order_by(table.c.number)
+    for table in (tables.decisions, tables.number_changes)
 )
 _ERASED = tables.photos.select().where(_photos.number.in_(_NUMBERS), _photos.state != "kept")
-_SCANS = (
-    sa.select(tables.cases, _records.id)
-    .join_from(tables.cases, tables.records)
-    .where(_cases.tracking.in_(sa.bindparam("trackings", expanding=True)))
-    .order_by(_cases.number)
-)

@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, time, timedelta
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import sqlalchemy as sa
 from pydantic import BaseModel, Field, model_validator
 
 from parcelscope.evidence import DamageKind
 from parcelscope.record import Frozen
+from parcelscope.station.parcels import linking
 from parcelscope.station.parcels.cases import OPEN, Case, Status, load_cases
-from parcelscope.station.parcels.tracking_numbers import parse_tracking
+from parcelscope.station.parcels.tracking_numbers import match_key, parse_tracking
 from parcelscope.station.store import Database, tables
 
 MAX_PAGE = 200
@@ -32,7 +33,13 @@ class Search(BaseModel, frozen=True, extra="forbid"):
     @model_validator(mode="before")
     @classmethod
     def _blank_is_unset(cls, given: dict[str, Any]) -> dict[str, Any]:
-        return {name: value for name, value in given.items() if value != ""}  # as a form sends an empty field
+        return {name: value for name, value in given.items() if str(value).strip()}  # as a form sends an empty field
+
+    @model_validator(mode="after")
+    def _days_are_in_order(self) -> Self:
+        if self.since and self.until and self.since > self.until:
+            raise ValueError(f"The first day, {self.since}, is after the last day, {self.until}.")
+        return self
 
 
 class Page(Frozen):
@@ -42,21 +49,31 @@ class Page(Frozen):
     next_cursor: int | None
 
 
-def find(db: sa.Connection, search: Search) -> Page:
+def find(db: sa.Connection, search: Search, *, with_other_scans: bool = True) -> Page:
     numbers = db.scalars(matching(search).limit(search.limit + 1)).all()
     shown = numbers[: search.limit]
-    return Page(items=tuple(load_cases(db, shown)), next_cursor=shown[-1] if len(numbers) > len(shown) else None)
+    items = tuple(load_cases(db, shown, with_other_scans=with_other_scans))
+    return Page(items=items, next_cursor=shown[-1] if len(numbers) > len(shown) else None)
+
+
+def own_scans(db: sa.Connection, user: str, limit: int = 10) -> Page:
+    """The latest scans that a user sent, without those that a retake has replaced."""
+    cases = tables.cases.c
+    own = sa.select(cases.number).where(cases.submitted_by == user, cases.status != "replaced")
+    numbers = db.scalars(own.order_by(cases.number.desc()).limit(limit)).all()
+    return Page(items=tuple(load_cases(db, numbers)), next_cursor=None)
 
 
 def find_all(database: Database, search: Search) -> Iterator[Case]:
     """Every match, in flat memory, with no transaction open while the caller works.
 
-    The first page is read at once, so that a refusal comes before a download has begun.
+    The cases have no other scans or blockers. The first page is read at once, so that a refusal comes before a download
+    has begun.
     """
 
     def page_after(cursor: int | None) -> Page:
         with database.read() as db:
-            return find(db, search.model_copy(update={"limit": MAX_PAGE, "cursor": cursor}))
+            return find(db, search.model_copy(update={"limit": MAX_PAGE, "cursor": cursor}), with_other_scans=False)
 
     def onwards(page: Page) -> Iterator[Case]:
         yield from page.items
@@ -75,13 +92,11 @@ def open_counts(db: sa.Connection) -> dict[Status, int]:
 def matching(search: Search) -> sa.Select[Any]:
     """The query for the numbers of all matches, in order."""
     cases, damage = tables.cases, tables.damage
-    tracking = parse_tracking(search.tracking or "")
     # `damage` repeats the time and the status, so that a search by kind is one walk of one index.
-    table = damage if search.kind and not tracking and search.order != "urgent" else cases
+    table = damage if search.kind and not search.tracking and search.order != "urgent" else cases
     query = sa.select(table.c.number)
-    if tracking:  # as a list of numbers, or SQLite may prefer the index that gives the order
-        scans = cases.alias()
-        query = query.where(table.c.number.in_(sa.select(scans.c.number).where(scans.c.tracking == tracking.number)))
+    if search.tracking:
+        query = query.where(table.c.number.in_(_scans_known_by(search.tracking)))
     if search.kind:
         marked = damage.c.kind == search.kind
         query = query.where(marked if table is damage else sa.exists().where(marked, damage.c.number == cases.c.number))
@@ -100,6 +115,13 @@ def matching(search: Search) -> sa.Select[Any]:
         here, last = sa.tuple_(*keys), sa.tuple_(place, sa.literal(search.cursor))
         query = query.where(here < last if descending else here > last)
     return query.order_by(*(key.desc() if descending else key for key in keys))
+
+
+def _scans_known_by(text: str) -> sa.Select[Any]:
+    """Every scan of the parcels with this number. As a list of numbers, or SQLite prefers the index of the order."""
+    tracking, scans = parse_tracking(text), tables.cases.alias()
+    found = scans.c.parcel.in_(linking.parcels_known_by(match_key(tracking.number))) if tracking else sa.false()
+    return sa.select(scans.c.number).where(found)
 
 
 def _midnight(day: date) -> datetime:

@@ -8,7 +8,8 @@ from itertools import accumulate
 import sqlalchemy as sa
 
 from parcelscope.record import BY_CAUTION, Action, Frozen
-from parcelscope.station.parcels.cases import OPEN, Case, Filed, Ruling, Status
+from parcelscope.station.parcels.cases import OPEN, Case, Status
+from parcelscope.station.parcels.documents import Filed, Ruling
 from parcelscope.station.parcels.search import open_counts
 from parcelscope.station.store import now, tables
 

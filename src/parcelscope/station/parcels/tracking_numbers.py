@@ -1,96 +1,176 @@
-"""Tracking numbers: typed, scanned, or read from a photo's barcodes."""
+"""One tracking number, as it was typed or scanned.
+
+The database lists each scan under the `match_key` of its numbers. A change to what `parse_tracking` or `match_key`
+give for an existing number therefore needs a migration that lists the stored scans again.
+"""
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
-from itertools import cycle
 from typing import Literal
 
-import zxingcpp
+from biip import ParseError
+from biip.gs1_messages import GS1Message
 from stdnum import ean
 
-from parcelscope.photo import Photo
 from parcelscope.record import Frozen
 from parcelscope.station.errors import StationError
-from parcelscope.station.parcels.barcodes import looks
+from parcelscope.station.parcels.carriers import SSCC, CheckDigit, Recognised, recognise, shortest_form
 
 MAX_LENGTH = 200
 
+Source = Literal["given", "barcode"]
+
+# What scanners, spreadsheets and people put where they have no number.
+_PLACEHOLDER = re.compile(
+    r"(NO|NOT|UN|BAD|MIS|MULTI)(READ|READABLE|SCAN|SCANNED|KNOWN|AVAILABLE|FOUND)\d*"
+    r"|NO(LABEL|CODE|BARCODE|NUMBER|DATA|ID|TRACKING|TRACKINGNUMBER)"
+    r"|NA|NAN|NR|NIL|NONE|NULL|UNDEFINED|EMPTY|BLANK|MISSING|ERROR|FAIL|FAILED|TBD|0*|X{3,}|9{6,}"
+)
+_SYMBOLOGY = re.compile(r"^\][A-Z][0-9]")  # a scanner can put the kind of barcode before its content
+_GS1_SYMBOLOGIES = ("]C1", "]E0", "]D2", "]Q3")  # in upper case; ]e0 is GS1 DataBar
+_GS1_SEPARATOR = "\x1d"
+_UNIQUE_GS1_FIELDS = re.compile(r"21|401|402|9\d")  # a serial number, a consignment, a shipment, a company's own
+
 
 class Tracking(Frozen):
-    """`raw` is what was typed or scanned. A wrong check digit is shown, and never corrected or refused."""
+    """A tracking number. A wrong check digit is shown, and never corrected or refused.
+
+    Attributes:
+        number: As the carrier prints it, without separators.
+        raw: What was typed or scanned.
+        scheme: The carrier or standard whose format it has, if that is known.
+    """
 
     number: str
     raw: str
-    source: Literal["given", "barcode"]
+    source: Source
     scheme: str | None
-    check_digit: Literal["valid", "wrong"] | None
+    check_digit: CheckDigit | None
 
 
-def _ups(body: str) -> str:
-    digits = [int(sign) if sign.isdigit() else (ord(sign) - 63) % 10 for sign in body]  # A is 2
-    return str(-sum(digit * weight for digit, weight in zip(digits, cycle((1, 2)))) % 10)
+class NumberWarning(Frozen):
+    code: Literal["wrong_check_digit", "placeholder", "product_code"]
+    message: str
 
 
-def _s10(body: str) -> str:
-    rest = 11 - sum(int(digit) * weight for digit, weight in zip(body, (8, 6, 4, 2, 3, 5, 9, 7), strict=True)) % 11
-    return str({10: 0, 11: 5}.get(rest, rest))
+class CheckedNumber(Frozen):
+    """What a text would be stored as, and what the person who typed it should know first."""
+
+    tracking: Tracking | None
+    warning: NumberWarning | None
 
 
-# The pattern's groups are the number, the part that is checked, and the check digit. A label's prefix is left outside.
-SCHEMES: dict[str, tuple[str, Callable[[str], str]]] = {
-    "UPS": (r"(1Z([0-9A-Z]{15})([0-9]))", _ups),
-    "UPU S10": (r"([A-Z]{2}([0-9]{8})([0-9])[A-Z]{2})", _s10),
-    "SSCC": (r"(?:00)?(([0-9]{17})([0-9]))", ean.calc_check_digit),
-    "USPS": (r"(?:420[0-9]{5}(?:[0-9]{4})??)?((9[1-5][0-9]{19}(?:[0-9]{4})?)([0-9]))", ean.calc_check_digit),
-}
+def parse_tracking(raw: str, source: Source = "given") -> Tracking | None:
+    """The tracking number in a text.
 
+    Returns:
+        None if the text cannot identify a parcel: it is blank, a placeholder, or marked as a product or routing code.
 
-def parse_tracking(raw: str, source: Literal["given", "barcode"] = "given") -> Tracking | None:
-    """None for blank text."""
-    if len(raw) > MAX_LENGTH or len(plain := _plain(raw)) > MAX_LENGTH:
+    Raises:
+        StationError: The text is too long.
+
+    >>> parse_tracking("(00)340123450000000710(3302)001250").number
+    '340123450000000710'
+    >>> parse_tracking("no read") is None
+    True
+    """
+    if len(raw) > MAX_LENGTH or len(plain_text(raw)) > MAX_LENGTH:
         raise StationError(f"A tracking number has at most {MAX_LENGTH} characters.")
-    for scheme, (pattern, check_digit) in SCHEMES.items():
-        if match := re.fullmatch(pattern, plain):
-            valid = check_digit(match[2]) == match[3]
-            return Tracking(
-                number=match[1], raw=raw, source=source, scheme=scheme, check_digit="valid" if valid else "wrong"
-            )
-    return Tracking(number=plain, raw=raw, source=source, scheme=None, check_digit=None) if plain else None
+    if is_placeholder(raw):
+        return None
+    if known := carrier_number(raw):
+        scheme = known.format.scheme
+        return Tracking(number=known.number, raw=raw, source=source, scheme=scheme, check_digit=known.check_digit)
+    if _is_shared_by_many(raw):
+        return None
+    return Tracking(number=plain_text(raw), raw=raw, source=source, scheme=None, check_digit=None)
 
 
-def _plain(raw: str) -> str:
-    """Without all that typing, pasting or a scanner adds: one number written two ways must meet its earlier hold."""
+def match_key(number: str) -> str:
+    """What numbers are compared by. It is the same for all the ways in which one parcel's number is printed."""
+    return shortest_form(_letters_and_digits(number))
+
+
+def check_number(raw: str) -> CheckedNumber:
+    """Look at a typed number before it is stored. Raises `StationError` if it is too long."""
+    tracking = parse_tracking(raw)
+    if tracking and tracking.check_digit == "wrong":
+        message = f"The check digit of this {tracking.scheme} number is wrong. Compare it with the label."
+        warning = NumberWarning(code="wrong_check_digit", message=message)
+    elif raw.strip() and is_placeholder(raw):
+        warning = NumberWarning(code="placeholder", message="This is not a tracking number, so it will not be used.")
+    elif _looks_like_a_product_code(raw, tracking):
+        message = "This looks like a product or routing code, which many parcels share. Use the shipping label."
+        warning = NumberWarning(code="product_code", message=message)
+    else:
+        warning = None
+    return CheckedNumber(tracking=tracking, warning=warning)
+
+
+def is_placeholder(raw: str) -> bool:
+    """Whether the text stands for "no number", as NOREAD, N/A, 0000 and a dash do."""
+    return bool(_PLACEHOLDER.fullmatch(_letters_and_digits(plain_text(raw))))
+
+
+def plain_text(raw: str) -> str:
+    """The text in upper case, without the spaces, dashes, brackets and invisible signs that typing or scanning adds."""
     signs = (sign for sign in unicodedata.normalize("NFKC", raw) if sign not in "()\N{MINUS SIGN}")
-    seen = "".join(sign for sign in signs if not unicodedata.category(sign).startswith(("Cc", "Cf", "Z", "Pd")))
-    return re.sub(r"^\][A-Z][0-9]", "", seen.upper())  # a scanner's name for the kind of barcode
+    visible = "".join(sign for sign in signs if not unicodedata.category(sign).startswith(("Cc", "Cf", "Z", "Pd")))
+    return _SYMBOLOGY.sub("", visible.upper())
 
 
-def read_tracking(photos: Iterable[Photo]) -> tuple[Tracking | None, tuple[str, ...]]:
-    """The likeliest tracking number, and every barcode seen. Labels of two parcels give no number, not a guess."""
-    found = [barcode for photo in photos for barcode in _barcodes(photo)]
-    numbers = {one.number: one for barcode in found if (one := _as_tracking(barcode))}.values()
-    best = [one for one in numbers if one.scheme] or list(numbers)
-    return best[0] if len(best) == 1 else None, tuple(dict.fromkeys(barcode.text for barcode in found))
+def carrier_number(raw: str) -> Recognised | None:
+    """The number in `raw`, if it has the format of a known carrier or is the SSCC among several GS1 fields."""
+    fields = gs1_fields(raw)
+    if "00" in fields:
+        return recognise("00" + fields["00"])
+    text = plain_text(raw)
+    if next(iter(fields), None) == "420":  # a postcode; only its field's end shows whether it has 5 digits or 9
+        text = text.removeprefix("420" + fields["420"])
+    known = recognise("%" * text.startswith("%") + _letters_and_digits(text))
+    return known or _leading_sscc(text)
 
 
-def _barcodes(photo: Photo) -> list[zxingcpp.Barcode]:
-    found: list[zxingcpp.Barcode] = []
-    for look in looks(photo):
-        found += look
-        if any(map(_as_tracking, found)):
-            break
-    return found
+def gs1_fields(raw: str) -> dict[str, str]:
+    """The values by application identifier, if the text is marked as GS1 data. Otherwise nothing."""
+    text = raw.upper().replace(" ", "").strip()
+    marked = text.startswith(_GS1_SYMBOLOGIES) or _GS1_SEPARATOR in text
+    content = _SYMBOLOGY.sub("", text)
+    return _parse_gs1(content) if marked or content.startswith("(") else {}
 
 
-def _as_tracking(barcode: zxingcpp.Barcode) -> Tracking | None:
-    """Not product codes (EAN and UPC), which many parcels share, nor routing codes and web addresses."""
-    if barcode.symbology_identifier.startswith("]E"):
-        return None
+def _parse_gs1(text: str) -> dict[str, str]:
     try:
-        tracking = parse_tracking(barcode.text, "barcode")
-    except StationError:  # too long
-        return None
-    if tracking and (tracking.scheme or re.fullmatch(r"(?!420)[0-9A-Z]{10,}", tracking.number)):
-        return tracking
+        message = GS1Message.parse_hri(text) if text.startswith("(") else GS1Message.parse(text)
+    except ParseError:
+        return {}
+    return {field.ai.ai: field.value for field in message.element_strings}
+
+
+def _leading_sscc(text: str) -> Recognised | None:
+    """A scanner that acts as a keyboard sends GS1 fields with nothing to mark them as such."""
+    sscc = recognise(text[:20])
+    if sscc and (sscc.format.scheme, sscc.check_digit) == (SSCC, "valid") and "00" in _parse_gs1(text):
+        return sscc
     return None
+
+
+def _is_shared_by_many(raw: str) -> bool:
+    """Whether the text is marked as an EAN or UPC, or as GS1 data of which no field is unique to a shipment."""
+    if re.match(r"\s*\]E[0-4]", raw):
+        return True
+    fields = gs1_fields(raw)
+    return bool(fields) and not any(map(_UNIQUE_GS1_FIELDS.fullmatch, fields))
+
+
+def _looks_like_a_product_code(raw: str, tracking: Tracking | None) -> bool:
+    if tracking is None:
+        return bool(raw.strip())
+    if tracking.scheme:
+        return False
+    gtin = tracking.number[2:16] if re.match(r"0[12][0-9]{14}", tracking.number) else tracking.number
+    return len(gtin) >= 12 and ean.is_valid(gtin)
+
+
+def _letters_and_digits(text: str) -> str:
+    return "".join(sign for sign in text if sign.isalnum())

@@ -10,6 +10,7 @@ from parcelscope.station.intake.watched_folder import Watcher
 from parcelscope.station.runtime.activation import follow_active
 from parcelscope.station.runtime.instance import Station
 from parcelscope.station.server.malloc_tuning import return_free_memory
+from parcelscope.station.store.database import DamagedDatabaseError
 from parcelscope.station.upkeep.retention import apply_retention
 
 PAUSE_AFTER_FAILURE_S = 10
@@ -26,6 +27,7 @@ def background_tasks(station: Station, watcher: Watcher | None = None) -> Iterat
         ("Sending webhooks", 1, dispatcher.poll),
         ("Following the active model", 2, lambda: follow_active(station)),
         ("Returning free memory", 10, return_free_memory),
+        ("Checking the database", 86400, lambda: _check(station)),
         ("Retention", 3600, lambda: apply_retention(station)),
     ]
     if watcher:
@@ -40,6 +42,13 @@ def background_tasks(station: Station, watcher: Watcher | None = None) -> Iterat
         for thread in threads:
             thread.join(timeout=15)
         dispatcher.join()
+
+
+def _check(station: Station) -> None:
+    try:
+        station.database.check_integrity(quick=True)
+    except DamagedDatabaseError as error:  # /health reports it from now on
+        log.error("%s", error)
 
 
 def _repeat(name: str, every_s: float, work: Callable[[], None], stopping: threading.Event) -> None:

@@ -18,6 +18,22 @@ from parcelscope.station.errors import StationError
 MIGRATIONS = Path(__file__).with_name("migrations")
 WRITE_LOCK = 0x70617263656C  # any number that all processes agree on
 PATIENCE_S = 30  # for another writer, and for a peer that has gone silent
+QUICK_CHECK_PAGES = 5000  # an SQLite file of up to about 20 MB is checked whole at each request for its health
+
+_DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, "XX001", "XX002")  # the last two are PostgreSQL's
+_READ_ONLY_CODE = "25006"
+
+
+class DamagedDatabaseError(OSError):
+    """The database's own files are corrupt."""
+
+    def __init__(self, cause: object) -> None:
+        super().__init__(f"The database is damaged, and should be restored from a backup: {cause}")
+
+
+class ReadOnlyDatabaseError(OSError):
+    def __init__(self) -> None:
+        super().__init__("The database is read-only, as a standby is after a failover.")
 
 
 def now() -> datetime:
@@ -35,6 +51,7 @@ class Database:
     def __init__(self, url: sa.URL) -> None:
         self._sqlite = url.get_backend_name() == "sqlite"
         self._turn = threading.Lock()  # spares this process's threads SQLite's sleep-and-retry
+        self._damage: str | None = None  # once it is met, it is remembered
         if self._sqlite:
             Path(url.database or "").touch(mode=0o600)  # it holds the webhooks' secrets
             settings = {"timeout": PATIENCE_S, "isolation_level": None}
@@ -46,8 +63,12 @@ class Database:
             self.engine = sa.create_engine(
                 url, connect_args=_POSTGRESQL, isolation_level="READ COMMITTED", pool_pre_ping=True
             )
+        sa.event.listen(self.engine, "handle_error", self._name_failure)
         try:
             self._migrate()
+        except OSError:
+            self.close()
+            raise
         except (sa.exc.DBAPIError, CommandError) as error:
             self.close()
             cause = getattr(error, "orig", None) or f"it was written by a newer parcelscope; upgrade this one. {error}"
@@ -66,6 +87,44 @@ class Database:
         with self._turn, self.engine.begin() as db:
             db.exec_driver_sql("BEGIN IMMEDIATE" if self._sqlite else _taking_turn())
             yield db
+
+    def check_health(self) -> None:
+        """A quick test. Raises `OSError` if the database is damaged or read-only."""
+        if self._damage:
+            raise DamagedDatabaseError(self._damage)
+        with self.read() as db:
+            if not self._sqlite:
+                if db.exec_driver_sql("SHOW transaction_read_only").scalar() == "on":
+                    db.invalidate()  # a new connection may reach the server that has taken over
+                    raise ReadOnlyDatabaseError
+                return
+            is_small = db.exec_driver_sql("PRAGMA page_count").scalar_one() <= QUICK_CHECK_PAGES
+        if is_small:
+            self.check_integrity(quick=True)
+
+    def check_integrity(self, quick: bool = False) -> None:
+        """Read every page of an SQLite file. Unless `quick`, also compare each index with its table.
+
+        Raises `DamagedDatabaseError`. PostgreSQL has no such check built in, and reports damage when it meets it.
+        """
+        if not self._sqlite:
+            return
+        with self.read() as db:
+            db.exec_driver_sql("PRAGMA shrink_memory")  # read from the file, and not from this connection's cache
+            result = db.exec_driver_sql("PRAGMA quick_check(1)" if quick else "PRAGMA integrity_check(1)").scalar_one()
+        if result != "ok":
+            self._damage = " ".join(result.split())
+            raise DamagedDatabaseError(self._damage)
+
+    def _name_failure(self, context: sa.engine.ExceptionContext) -> None:
+        error = context.original_exception
+        code = getattr(error, "sqlstate", None) or getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code in _DAMAGE_CODES:
+            self._damage = str(error)
+            raise DamagedDatabaseError(error)
+        if code == _READ_ONLY_CODE:
+            context.is_disconnect = True
+            raise ReadOnlyDatabaseError
 
     def close(self) -> None:
         self.engine.dispose()

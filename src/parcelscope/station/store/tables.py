@@ -47,13 +47,16 @@ trail = Table(
 records = Table(
     "records", metadata, _key("number", Integer), _column("id", Text, unique=True), _column("document", Text)
 )
-decisions = Table(
-    "decisions",
-    metadata,
-    _key("number", Integer),
-    _column("id", Text, unique=True),
-    _column("inspection", Integer, ForeignKey("records.number"), index=True),
-    _column("document", Text),
+decisions, number_changes = (
+    Table(
+        name,
+        metadata,
+        _key("number", Integer),
+        _column("id", Text, unique=True),
+        _column("inspection", Integer, ForeignKey("records.number"), index=True),
+        _column("document", Text),
+    )
+    for name in ("decisions", "number_changes")
 )
 policies, models, validations = (
     Table(name, metadata, _key("number", Integer), _column("id", Text, unique=True), _column("document", Text))
@@ -69,13 +72,40 @@ cases = Table(
     metadata,
     _key("number", Integer, ForeignKey("records.number")),
     _column("created_at", Moment),
-    _column("tracking", Text, nullable=True, index=True),
+    _column("tracking", Text, nullable=True),  # the main number, to show
     _column("status", Text),
     _column("recommended", Text),
     _column("rank", Integer),
+    _column("parcel", Integer, index=True),  # the lowest `number` among the scans of the same parcel
+    _column("submitted_by", Text),
+    _column("retake_of", Text, nullable=True, index=True),
+    _column("late_view_of", Text, nullable=True),
+    Index("cases_by_user", "submitted_by", "number"),
     Index("cases_by_time", "created_at", "number"),
     Index("cases_by_status", "status", "created_at", "number"),
     Index("cases_by_urgency", "status", "rank", "number"),
+)
+# What each scan is known by. parcels/linking.py explains how these rows join scans into parcels.
+identifiers = Table(
+    "identifiers",
+    metadata,
+    _key("number", Integer, ForeignKey("records.number")),
+    _key("key", Text),
+    _column("certain", Boolean),
+    Index("identifiers_by_key", "key", "certain", "number"),
+)
+# Files that lie in a watched folder and have not been inspected yet, under each key that their names give.
+arrivals = Table(
+    "arrivals", metadata, _key("folder", Text), _key("name", Text), _key("key", Text), Index("arrivals_by_key", "key")
+)
+# Which reviewer has an inspection open, or has skipped it.
+reservations = Table(
+    "reservations",
+    metadata,
+    _key("number", Integer),
+    _key("reviewer", Text),
+    _column("skipped", Boolean),
+    _column("expires_at", Moment),
 )
 damage = Table(
     "damage",

@@ -23,6 +23,7 @@ GENESIS = Link(0, "0" * 64)
 SEALED = {
     "inspection.recorded": tables.records,
     "decision.made": tables.decisions,
+    "tracking_numbers.changed": tables.number_changes,
     "policy.changed": tables.policies,
     "model.added": tables.models,
     "validation.filed": tables.validations,

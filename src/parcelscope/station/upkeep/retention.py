@@ -84,8 +84,10 @@ def erase_photos(station: Station, actor: str, id: str, reason: str) -> None:
         case = load_case(db, id)
         if case.status in OPEN:
             raise ConflictError("The photos of an open inspection cannot be erased. Release or close it first.")
-        _mark(db, actor, case.number, case.id, reason)
-    _remove_marked(station, _photos.number == case.number)
+        if case.replaced_by:
+            raise ConflictError("A retake has replaced this scan. Erase that one's photos, and these go with them.")
+        numbers = _mark(db, actor, case.number, case.id, reason)
+    _remove_marked(station, _photos.number.in_(numbers))
 
 
 def apply_retention(station: Station) -> None:
@@ -116,7 +118,7 @@ def _decided_before(status: str, moment: datetime) -> sa.Select[*tuple[Any, ...]
     decided_at = sa.select(sa.func.max(_entry.at)).where(
         decisions.inspection == _cases.number, _entry.subject == decisions.id
     )
-    parcel_is_open = sa.exists().where(other.tracking == _cases.tracking, other.status.in_(OPEN))
+    parcel_is_open = sa.exists().where(other.parcel == _cases.parcel, other.status.in_(OPEN))
     return (
         sa.select(_cases.number, tables.records.c.id, _cases.tracking, _cases.created_at)
         .join_from(tables.cases, tables.records)
@@ -147,10 +149,15 @@ def _forecast(db: sa.Connection, status: str, days: int) -> Forecast:
     )
 
 
-def _mark(db: sa.Connection, actor: str, number: int, id: str, reason: str) -> None:
+def _mark(db: sa.Connection, actor: str, number: int, id: str, reason: str) -> list[int]:
+    """Mark the photos of a scan and of those that it replaced as a retake, and return the numbers of these scans."""
     marking = tables.photos.update().where(_photos.number == number, _photos.state == "kept").values(state="erasing")
     if db.execute(marking).rowcount:
         trail.append(db, actor, "photos.erased", id, reason=reason)
+    retake_of = sa.select(_cases.retake_of).where(_cases.number == number).scalar_subquery()
+    records = tables.records.c
+    replaced = db.execute(sa.select(records.number, records.id).where(records.id == retake_of)).first()
+    return [number, *(_mark(db, actor, replaced.number, replaced.id, reason) if replaced else [])]
 
 
 def _remove_marked(station: Station, *where: sa.ColumnElement[bool]) -> None:

@@ -7,11 +7,13 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from parcelscope.station.parcels import indexing
+from parcelscope.station.parcels import indexing, linking
 from parcelscope.station.parcels.cases import Case, load_cases
+from parcelscope.station.parcels.documents import NumberChange, Ruling
 from parcelscope.station.runtime.instance import Station
 from parcelscope.station.runtime.models import stored_models
 from parcelscope.station.store import tables, trail
+from parcelscope.station.store.database import DamagedDatabaseError
 from parcelscope.station.upkeep.settings_check import settings_faults
 
 BATCH = 200
@@ -30,6 +32,14 @@ class Verification:
 
 def verify(station: Station, earlier_head: str | None = None) -> Verification:
     """Safe while the station runs: the rows are read from one snapshot."""
+    try:
+        station.database.check_integrity()
+        return _verify_contents(station, earlier_head)
+    except DamagedDatabaseError as error:
+        return Verification(*trail.GENESIS, faults=[str(error)])
+
+
+def _verify_contents(station: Station, earlier_head: str | None) -> Verification:
     with station.database.read() as db:
         last = trail.last_link(db, tables.trail)
         faults = list(_check_chain(db))
@@ -78,14 +88,17 @@ def _check_seals(db: sa.Connection, event: str, table: sa.Table) -> Iterator[str
 
 
 def _check_cases(station: Station, db: sa.Connection) -> Iterator[str]:
-    records, decisions = tables.records.c, tables.decisions.c
-    for id in db.scalars(sa.select(decisions.id).where(~sa.exists().where(records.number == decisions.inspection))):
-        yield f"Decision {id} was taken from its inspection."
+    records = tables.records.c
+    for noun, table in (("Decision", tables.decisions), ("Change of numbers", tables.number_changes)):
+        for id in db.scalars(sa.select(table.c.id).where(~sa.exists().where(records.number == table.c.inspection))):
+            yield f"{noun} {id} was taken from its inspection."
+    for number in linking.misplaced_scans(db):
+        yield f"Inspection number {number} is listed under a parcel that is not its own."
     listed = sa.select(records.number, _erased(records.id)).order_by(records.number)
     for rows in db.execute(listed.execution_options(yield_per=BATCH)).partitions():
         erased = dict(rows)
         try:
-            index, cases = _index(db, list(erased)), load_cases(db, list(erased))
+            index, cases = _index(db, list(erased)), load_cases(db, list(erased), with_other_scans=False)
         except (ValueError, TypeError) as error:
             yield f"The listing of an inspection from number {min(erased)} on was edited, and cannot be read: {error}"
             continue
@@ -108,13 +121,14 @@ def _index(db: sa.Connection, numbers: Sequence[int]) -> Index:
 
 
 def _is_own(case: Case, index: Index, erased: bool) -> bool:
-    for table, expected in indexing.index_rows(case.number, case, case.status).items():
+    for table, expected in indexing.index_rows(case.number, case.parcel, case, case.identity, case.status).items():
         found = index[table, case.number]
         if erased and table is tables.photos:
             found = [row | {"state": "kept"} for row in found if row["state"] != "kept"]
         if len(found) != len(expected) or any(row not in found for row in expected):
             return False
-    return all(ruling.inspection_id == case.id for ruling in case.decisions)
+    documents: list[Ruling | NumberChange] = [*case.decisions, *case.number_changes]
+    return all(document.inspection_id == case.id for document in documents)
 
 
 def _check_photos(station: Station, case: Case) -> Iterator[str]:

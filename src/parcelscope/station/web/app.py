@@ -1,12 +1,16 @@
 """The application: routes, headers and refusals."""
 
 import logging
+from collections.abc import Sequence
+from http import HTTPStatus
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlencode
 
 import sqlalchemy as sa
 from anyio import CapacityLimiter
 from fastapi import FastAPI, Request, Response
+from fastapi.encoders import jsonable_encoder
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, RedirectResponse
 from fastapi.staticfiles import StaticFiles
@@ -18,8 +22,10 @@ from parcelscope import __version__
 from parcelscope.batch import WORKERS
 from parcelscope.photo import PhotoError
 from parcelscope.record import Frozen
-from parcelscope.station.errors import StationError
+from parcelscope.station.errors import StationError, UnavailableError
+from parcelscope.station.intake.scans import TOO_MANY_VIEWS
 from parcelscope.station.runtime.instance import Station
+from parcelscope.station.store.database import DamagedDatabaseError, ReadOnlyDatabaseError
 from parcelscope.station.web import (
     administration,
     dashboard,
@@ -62,8 +68,11 @@ STORAGE_FAILURES = (OSError, sa.exc.OperationalError, sa.exc.TimeoutError)
 log = logging.getLogger(__name__)
 
 
-class Refusal(Frozen):
+class Refusal(Frozen, extra="allow"):
+    """`detail` is the cause, for a person. `code` names it for a program, and some codes bring further fields."""
+
     detail: str
+    code: str
 
 
 def create_app(station: Station, notice: str | None = None) -> FastAPI:
@@ -94,30 +103,52 @@ def _with_headers(app: ASGIApp) -> ASGIApp:
 
 
 def _refuse(request: Request, error: Exception) -> Response:
-    status, detail = _explain(error)
+    refusal = _explain(error, request.url.path)
+    status, detail = refusal.status, str(refusal).encode(errors="replace").decode()
     if request.url.path.startswith(("/api/", "/metrics", "/health")):
         headers = {"www-authenticate": "Bearer"} if status == 401 else getattr(error, "headers", None)
-        return JSONResponse({"detail": detail.encode(errors="replace").decode()}, status, headers)
+        return JSONResponse(
+            {"detail": detail, "code": refusal.code, **jsonable_encoder(refusal.extra)}, status, headers
+        )
     if status == 401:
         wanted = request.url.replace(scheme="", netloc="")
         return RedirectResponse(f"/login?{urlencode({'next': wanted})}", 303)
     return render(request, "refusal.html", status=status, detail=detail)
 
 
-def _explain(error: Exception) -> tuple[int, str]:
+def _explain(error: Exception, path: str) -> StationError:
     match error:
         case StationError():
-            return error.status, str(error)
+            return error
         case PhotoError():
-            return 422, f"{error}. Nothing was stored."
+            return StationError(f"{error}. Nothing was stored.", "bad_photo")
         case HTTPException():
-            return error.status_code, error.detail
-        case RequestValidationError() if error.errors()[0]["type"] == "json_invalid":
-            return 422, f"The body is not valid JSON, from character {error.errors()[0]['loc'][-1]}."
+            # The form's parser gives up at its own, higher limit, and would name that one.
+            too_many_photos = error.detail.startswith("Too many files") and path.startswith("/api/inspections")
+            detail = TOO_MANY_VIEWS if too_many_photos else error.detail
+            refusal = StationError(
+                detail, "too_many_photos" if too_many_photos else HTTPStatus(error.status_code).name.lower()
+            )
+            refusal.status = error.status_code
+            return refusal
         case RequestValidationError():
-            faults = [(".".join(map(str, fault["loc"][1:])) or "body", fault["msg"]) for fault in error.errors()[:5]]
-            return 422, "; ".join(f"{place}: {message.removeprefix('Value error, ')}" for place, message in faults)
+            return StationError(_describe_faults(error.errors()))
         case sa.exc.DataError():
-            return 422, "The request has a character that cannot be stored."
+            return StationError("The request has a character that cannot be stored.")
     log.error("Storage failed: %s", getattr(error, "orig", error))
-    return 503, "The station cannot use its storage just now. Try again; its log has the cause."
+    if isinstance(error, DamagedDatabaseError):
+        return UnavailableError("The station's database is damaged. Restore it from a backup.", "database_damaged")
+    if isinstance(error, ReadOnlyDatabaseError):
+        return UnavailableError(f"{error} Try again.", "database_read_only")
+    return UnavailableError("The station cannot use its storage just now. Try again; its log has the cause.")
+
+
+def _describe_faults(faults: Sequence[Any]) -> str:
+    if faults[0]["type"] == "json_invalid":
+        return f"The body is not valid JSON, from character {faults[0]['loc'][-1]}."
+    lines = []
+    for fault in faults[:5]:
+        source, *place = map(str, fault["loc"])
+        message = fault["msg"].removeprefix("Value error, ")
+        lines.append(f"{'.'.join(place) or source}: {message}" if place or source == "body" else message)
+    return "; ".join(lines)

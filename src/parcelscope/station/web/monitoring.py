@@ -67,7 +67,8 @@ class Metrics(Collector):
 
 @anyone.get("/health")
 def health(station: Here) -> dict[str, str]:
-    """200 while the database answers, and 503 when it does not."""
+    """200 while the database works. 503 if it does not answer, is read-only or is damaged."""
+    station.database.check_health()
     with station.database.read() as db:
         db.execute(sa.select(tables.trail.c.number).limit(1)).all()
     return {"status": "ok"}

@@ -3,6 +3,8 @@
 import sqlalchemy as sa
 from alembic import op
 
+from parcelscope.station.store.append_only import make_append_only
+
 revision = "1"
 down_revision = None
 
@@ -11,17 +13,11 @@ APPEND_ONLY = ("trail", "records", "decisions", "policies", "models", "validatio
 
 def upgrade() -> None:
     _create_tables()
-    if op.get_bind().dialect.name == "sqlite":
-        for table in APPEND_ONLY:
-            for change in ("update", "delete"):
-                refuse = f"SELECT RAISE(ABORT, '{table} is append-only')"
-                op.execute(f"CREATE TRIGGER {table}_no_{change} BEFORE {change} ON {table} BEGIN {refuse}; END")
-    else:
+    if op.get_bind().dialect.name != "sqlite":
         refuse = "RAISE EXCEPTION USING MESSAGE = TG_TABLE_NAME || ' is append-only'"
         op.execute(f"CREATE FUNCTION refuse_change() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN {refuse}; END $$")
-        for table in APPEND_ONLY:
-            when = f"BEFORE UPDATE OR DELETE OR TRUNCATE ON {table}"
-            op.execute(f"CREATE TRIGGER {table}_append_only {when} EXECUTE FUNCTION refuse_change()")
+    for table in APPEND_ONLY:
+        make_append_only(table)
 
 
 def _create_tables() -> None:

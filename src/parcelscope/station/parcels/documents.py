@@ -1,0 +1,95 @@
+"""The documents that the station stores about a scan. Each is sealed in the audit trail, and never changes."""
+
+from datetime import datetime
+
+from parcelscope.evidence import DamageKind
+from parcelscope.record import Action, Decision, Frozen, Inspection, Probability
+from parcelscope.station.parcels.identity import Identity, identity_of_old_record
+from parcelscope.station.parcels.labels import Finding, Label
+from parcelscope.station.parcels.tracking_numbers import Tracking
+
+
+class Intake(Frozen):
+    """How a scan came in.
+
+    Attributes:
+        tracking: The main number at that time. `numbers` has all of them, and is None in the first release's records.
+        review_chance: The chance that the scan would enter the queue: 1, or the policy's sample rate.
+        sample_rate: That rate, or None if every scan went to the queue at that time.
+        drawn_from: The action that a scan of the random sample would otherwise have had.
+        validation: The validation that stood for its model, calibration and policy.
+        retake_of: The id of the scan that this one replaces.
+        late_view_of: The id of the scan whose other views these are, if they came after it was taken or decided.
+        view_group: Is the same for files of a watched folder whose names make them one scan.
+    """
+
+    submitted_by: str
+    tracking: Tracking | None
+    barcodes: tuple[str, ...]
+    attributes: dict[str, str]
+    review_chance: Probability
+    sampled: bool
+    sample_rate: Probability | None
+    drawn_from: Action | None
+    validation: str | None
+    numbers: tuple[Tracking, ...] | None = None
+    possible_numbers: tuple[str, ...] = ()
+    retake_of: str | None = None
+    late_view_of: str | None = None
+    view_group: str | None = None
+
+    @property
+    def sent_to_a_person(self) -> bool:
+        return self.sampled or self.review_chance == 1
+
+    @property
+    def identity(self) -> Identity:
+        if self.numbers is None:
+            return identity_of_old_record(self.tracking, self.barcodes)
+        return Identity(self.numbers, self.possible_numbers, self.barcodes)
+
+
+class Filed(Inspection):
+    """An inspection, with how it came in."""
+
+    intake: Intake
+
+    @property
+    def hashes(self) -> list[str]:
+        """The SHA-256 of each photo that was stored, without repeats."""
+        return sorted({photo.sha256 for photo in self.photos if photo.sha256 and not photo.refused})
+
+    @property
+    def kinds(self) -> list[DamageKind]:
+        """The kinds of damage that were predicted on any subject."""
+        return sorted({region.kind for photo in self.photos for parcel in photo.subjects for region in parcel.damage})
+
+
+class Ruling(Decision):
+    """A decision as the station keeps it.
+
+    Attributes:
+        labels: None unless the reviewer went over the shapes.
+        validation: What allowed an automatic decision. None for a person's.
+        despite: The ids of the blockers that the reviewer was shown, and released the scan in spite of.
+    """
+
+    supersedes: str | None = None
+    closes_hold: bool = False
+    override: bool = False
+    in_batch: bool = False
+    finding: Finding | None = None
+    labels: tuple[Label, ...] | None = None
+    validation: str | None = None
+    despite: tuple[str, ...] = ()
+
+
+class NumberChange(Frozen):
+    """A person's correction of a scan's tracking numbers. `numbers` are all that it has from then on."""
+
+    id: str
+    inspection_id: str
+    numbers: tuple[Tracking, ...]
+    reason: str | None
+    changed_by: str
+    changed_at: datetime
