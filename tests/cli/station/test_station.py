@@ -91,6 +91,8 @@ def test_the_demo_station_has_the_samples_and_prints_a_set_up_link(tmp_path):
         ("serve --data {}/data --database mysql://x", "looks like postgresql://"),
         ("serve --data {}/data --certificate {}/none.pem", "PEM"),
         ("serve --data {}/data --port {port}", "Choose another"),
+        ("serve --data {}/data --trusted-proxy *", "is an IP address or a network"),
+        ("serve --data {}/data --lan --host 127.0.0.1", "not both"),
         ("user add <b> --role admin --data {}/data", "A name has"),
     ],
 )

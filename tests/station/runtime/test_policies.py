@@ -1,5 +1,8 @@
 import pytest
-from sites import INSPECTOR, run
+from sites import INSPECTOR, load_stand_in, model_folder, run
+
+from parcelscope.station.runtime.activation import activate
+from parcelscope.station.runtime.models import add_model
 
 
 @pytest.fixture
@@ -43,3 +46,14 @@ def test_a_stale_form_is_refused_with_who_changed_it(each, method, path, first, 
     refusal = each.call(method, path, params=opened, json=second)
     assert (refusal.status_code, refusal.json()["detail"].startswith("admin changed")) == (409, True)
     assert each.get("/api/audit").json() == before
+
+
+def test_a_restart_with_the_same_model_does_not_undo_an_admins_choice(dock, restart, tmp_path, monkeypatch):
+    monkeypatch.setattr("parcelscope.cli.station.serve.load_inspector", load_stand_in)
+    line = ["serve", "--data", dock.location.folder, "--model", model_folder(tmp_path / "first")]
+    run(*line)
+    activate(
+        dock.station, "admin", add_model(dock.station, "admin", model_folder(tmp_path / "second")).id, load_stand_in
+    )
+    assert "was not activated" in run(*line).stderr
+    assert [model["name"] for model in dock.get("/api/models").json() if model["active"]] == ["second"]

@@ -30,6 +30,16 @@ def serve(
     ] = None,
     settle: Annotated[float, typer.Option(metavar="SECONDS", min=0.1, help="Quiet time before a scan is taken.")] = 2,
     lan: Annotated[bool, typer.Option("--lan", help="Serve the local network, over HTTPS.")] = False,
+    host: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Listen here. Beyond this machine, that is over HTTPS.")
+    ] = None,
+    proxies: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--trusted-proxy", metavar="ADDRESS", help="A reverse proxy that does the HTTPS. May be repeated."
+        ),
+    ] = None,
+    public_url: Annotated[str | None, typer.Option(metavar="URL", help="The address to print for people.")] = None,
     certificate: Annotated[Path | None, typer.Option(metavar="FILE", help="The site's certificate, as PEM.")] = None,
     key: Annotated[Path | None, typer.Option(metavar="FILE", help="The certificate's private key.")] = None,
     model: Annotated[Path | None, typer.Option(metavar="DIR", help="Add this model, and activate it.")] = None,
@@ -46,6 +56,10 @@ def serve(
         fail("--pattern needs --watch")
     if key and not certificate:
         fail("--key needs --certificate")
+    if lan and host:
+        fail("give --lan or --host, not both: --lan is --host 0.0.0.0")
+    host = host or ("0.0.0.0" if lan else "127.0.0.1")
+    address = listener.Address(port, host, certificate, key, tuple(proxies or ()), public_url)
     store = Location(data, database, photos).photo_store
     if watch and any(
         Path(own).resolve().is_relative_to(watch.resolve()) for own in (str(data), store) if "://" not in own
@@ -56,7 +70,7 @@ def serve(
             fail(f"this station's photos are not in {store}. Name their place with --photos.")
         watcher = Watcher(station, watch, pattern, settle) if watch else None
         _equip(station, model, policy)
-        listener.serve(station, data, listener.Address(port, lan, certificate, key), _announce, watcher)
+        listener.serve(station, data, address, _announce, watcher)
 
 
 def serve_demo(data: Path, port: int, model: Path | None, policy: Path | None) -> None:
@@ -79,12 +93,18 @@ def _equip(station: Station, model: Path | None, policy: Path | None) -> None:
     from parcelscope.station.runtime.activation import activate
     from parcelscope.station.runtime.automation_state import gate_now
     from parcelscope.station.runtime.instance import CONSOLE
-    from parcelscope.station.runtime.models import active_id, add_model
+    from parcelscope.station.runtime.models import active_id, add_model, was_replaced_at_the_station
     from parcelscope.station.runtime.policies import apply_policy_file, end_outdated_validation
 
     with station.database.read() as db:
         id, before = active_id(db), gate_now(db)
-    id = add_model(station, CONSOLE, model).id if model else id
+    if model:
+        named = add_model(station, CONSOLE, model).id
+        with station.database.read() as db:
+            if was_replaced_at_the_station(db, named):
+                say(f"{model} was not activated: model {id} replaced it under Settings, and stays active.")
+            else:
+                id = named
     activate(station, CONSOLE, id, lambda folder: load_inspector(folder, policy))
     with station.database.write() as db:
         end_outdated_validation(db)

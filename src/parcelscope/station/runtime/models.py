@@ -11,7 +11,7 @@ from parcelscope.evaluation.validation import lineage
 from parcelscope.perception import ModelError, files
 from parcelscope.record import Frozen
 from parcelscope.station.errors import NotFoundError, StationError
-from parcelscope.station.runtime.instance import SHIPPED, Station, model_history
+from parcelscope.station.runtime.instance import CONSOLE, SHIPPED, Station, model_history
 from parcelscope.station.store import now, tables, trail
 
 # All that is ever taken from a model folder. It is data, so nothing in the folder can run.
@@ -90,6 +90,13 @@ def last_used(db: sa.Connection) -> trail.Entry | None:
 
 def active_id(db: sa.Connection) -> str:
     return str(used.values["id"]) if (used := last_used(db)) else SHIPPED
+
+
+def was_replaced_at_the_station(db: sa.Connection, id: str) -> bool:
+    """Whether an admin or a trial has since replaced this model. A restart with `--model` must not undo that."""
+    history = model_history(db)
+    was_active = any(entry.values["id"] == id for entry in history)
+    return was_active and history[0].values["id"] != id and history[0].actor != CONSOLE
 
 
 def seen_photos(db: sa.Connection, id: str) -> set[str]:

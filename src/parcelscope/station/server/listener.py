@@ -1,6 +1,7 @@
-"""Listening: on loopback, or on the local network and then only with HTTPS."""
+"""Listening for requests. Beyond this machine the station speaks HTTPS, unless a named proxy does that for it."""
 
 import gc
+import ipaddress
 import socket
 import ssl
 from collections.abc import Callable
@@ -17,19 +18,31 @@ from parcelscope.station.runtime.instance import Station
 from parcelscope.station.server.background_tasks import background_tasks
 from parcelscope.station.server.certificate import fingerprint, lan_addresses, own_certificate
 from parcelscope.station.server.malloc_tuning import share_one_heap
+from parcelscope.station.server.request_log import log_to_stdout, with_request_log
 from parcelscope.station.web import create_app
 
+LOOPBACK = ("127.0.0.1", "::1")
 KEEP_ALIVE_S = 75  # past a load balancer's usual minute: a request sent as we close its connection is lost
 
 
 @dataclass(frozen=True, slots=True)
 class Address:
-    """Port 0 is any free port. `key` may be left out if it is in the certificate's file."""
+    """Where and how to listen.
+
+    Attributes:
+        port: 0 is any free port.
+        host: An IP address or a name of this machine. 0.0.0.0 is every IPv4 address.
+        key: May be left out if it is in the certificate's file.
+        proxies: Addresses or networks whose X-Forwarded-For and X-Forwarded-Proto are believed, besides loopback.
+        public_url: Where people reach the station, if that is not where it listens.
+    """
 
     port: int
-    lan: bool = False
+    host: str = "127.0.0.1"
     certificate: Path | None = None
     key: Path | None = None
+    proxies: tuple[str, ...] = ()
+    public_url: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,35 +63,60 @@ def serve(
     notice: str | None = None,
 ) -> None:
     """Until interrupted. `announce` is called once connections are accepted."""
-    hosts = lan_addresses() if address.lan else []
-    with station.database.write():  # stations that start together must not each make one
-        made = own_certificate(folder, hosts) if address.lan and not address.certificate else None
-    certificate = address.certificate or made
-    app = create_app(station, notice)
-    config = uvicorn.Config(
-        app,
-        ssl_certfile=certificate,
-        ssl_keyfile=address.key,
-        log_level="warning",
-        server_header=False,
-        timeout_keep_alive=KEEP_ALIVE_S,
-    )
+    trusted = [*LOOPBACK, *map(_proxy_network, address.proxies)]
+    with _bind(address) as listener:
+        bound, port = ipaddress.ip_address(listener.getsockname()[0]), listener.getsockname()[1]
+        hosts = lan_addresses() if bound.is_unspecified else [str(bound)]
+        needs_certificate = not (bound.is_loopback or address.certificate or address.proxies)
+        with station.database.write():  # stations that start together must not each make one
+            made = own_certificate(folder, hosts) if needs_certificate else None
+        certificate = address.certificate or made
+        config = uvicorn.Config(
+            with_request_log(create_app(station, notice)),
+            ssl_certfile=certificate,
+            ssl_keyfile=address.key,
+            log_level="warning",
+            server_header=False,
+            forwarded_allow_ips=trusted,
+            timeout_keep_alive=KEEP_ALIVE_S,
+        )
+        try:
+            config.load()
+        except (ssl.SSLError, OSError) as error:
+            raise StationError(
+                f"{certificate} and its key cannot be used; both must be PEM files ({error})."
+            ) from error
+
+        url = (address.public_url or _url(certificate is not None, hosts, port)).rstrip("/")
+        secret = first_link(station.database)
+        log_to_stdout()
+        share_one_heap()
+        gc.freeze()  # or each full collection walks every module loaded, and holds up a reply
+        with background_tasks(station, watcher), suppress(KeyboardInterrupt):
+            announce(Listening(url, secret and f"{url}/welcome#{secret}", fingerprint(made) if made else None))
+            uvicorn.Server(config).run([listener])
+
+
+def _bind(address: Address) -> socket.socket:
+    host = address.host.strip("[]")
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        config.load()
-    except (ssl.SSLError, OSError) as error:
-        raise StationError(f"{certificate} and its key cannot be used; both must be PEM files ({error}).") from error
-    try:
-        listener = socket.create_server(("0.0.0.0" if address.lan else "127.0.0.1", address.port))
-    except OSError as error:
+        listener = socket.create_server((host, address.port), family=family, dualstack_ipv6=host == "::")
+    except (OSError, TypeError) as error:  # the second is for a name that cannot be encoded
         raise StationError(
-            f"Port {address.port} cannot be used ({error.strerror}). Choose another with --port."
+            f"Port {address.port} of {address.host} cannot be used ({error}). Choose another with --port or --host."
         ) from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or a reply's body waits 40 ms behind its headers
+    return listener
 
-    url = f"{'https' if certificate else 'http'}://{hosts[0] if hosts else '127.0.0.1'}:{listener.getsockname()[1]}"
-    secret = first_link(station.database)
-    share_one_heap()
-    gc.freeze()  # or each full collection walks every module loaded, and holds up a reply
-    with listener, background_tasks(station, watcher), suppress(KeyboardInterrupt):
-        announce(Listening(url, secret and f"{url}/welcome#{secret}", fingerprint(made) if made else None))
-        uvicorn.Server(config).run([listener])
+
+def _proxy_network(text: str) -> str:
+    try:
+        return str(ipaddress.ip_network(text, strict=False))
+    except ValueError as error:
+        raise StationError(f"A trusted proxy is an IP address or a network such as 10.0.0.0/24, not {text}.") from error
+
+
+def _url(https: bool, hosts: list[str], port: int) -> str:
+    host = hosts[0] if hosts else "127.0.0.1"
+    return f"{'https' if https else 'http'}://{f'[{host}]' if ':' in host else host}:{port}"
