@@ -59,7 +59,13 @@ class Background(Frozen):
 
 
 class Automation(Frozen):
+    """What a validation must prove: `severe_per_1000_released` if it is set, and otherwise `miss_limit`."""
+
     miss_limit: float = Field(default=0.02, ge=1e-4, le=0.5, strict=True)
+    # It is not written unless it is set, so that a policy from before this key keeps its version.
+    severe_per_1000_released: float | None = Field(
+        default=None, ge=0.1, le=100, strict=True, exclude_if=lambda limit: limit is None
+    )
 
 
 class Policy(Frozen):

@@ -1,10 +1,13 @@
 """What a change of policy does: whether it can cause a release, and how a past inspection would have come out."""
 
 from collections.abc import Iterator
+from typing import TypeVar
 
 from parcelscope.decision.policy import Policy
 from parcelscope.decision.recommendation import parcel_action, recommend
 from parcelscope.record import Findings, ParcelRecord
+
+Record = TypeVar("Record", bound=Findings)
 
 # A validation is measured at these settings, so it says nothing about any other value of them.
 MEASURED_AT = ("severe_damage", "base_rate", "tie_order", "background", "automation")
@@ -30,11 +33,11 @@ def reasons_to_revalidate(old: Policy, new: Policy) -> Iterator[str]:
         yield "fewer parcels require a person"
 
 
-def replay(findings: Findings, policy: Policy) -> Findings:
+def replay(findings: Record, policy: Policy) -> Record:
     """The findings as `policy` would have judged the same evidence.
 
     Probabilities move to its base rate. Which parcels are background stays as it was, and the rules that need a
-    station (shipment attributes, the queue and the random sample) are not applied.
+    station (shipment attributes, the queue and the random sample) are not applied. A report is not rewritten.
     """
     old_rate = findings.assessment.base_rate
 
@@ -54,14 +57,8 @@ def replay(findings: Findings, policy: Policy) -> Findings:
     assessment = findings.assessment.model_copy(
         update={"p_severe": moved(findings.assessment.p_severe), "base_rate": old_rate and policy.base_rate}
     )
-    return Findings(
-        id=findings.id,
-        created_at=findings.created_at,
-        photos=photos,
-        assessment=assessment,
-        recommendation=recommend(photos, assessment, policy),
-        provenance=findings.provenance,
-    )
+    advice = recommend(photos, assessment, policy)
+    return findings.model_copy(update={"photos": photos, "assessment": assessment, "recommendation": advice})
 
 
 def _requirements(policy: Policy) -> set[str | tuple[str, str]]:

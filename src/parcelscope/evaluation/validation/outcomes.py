@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from parcelscope.decision import Policy, recommend
+from parcelscope.decision import Policy
 from parcelscope.decision.automation import is_routine
-from parcelscope.decision.recommendation import parcel_action
+from parcelscope.decision.policy_changes import replay
+from parcelscope.evaluation.validation.promises import count_promise
 from parcelscope.evaluation.validation.queueing import Staffing
-from parcelscope.evaluation.validation.record import Choice, Misses, Outcome
-from parcelscope.evaluation.validation.scans import independent
+from parcelscope.evaluation.validation.record import Choice, Outcome
 from parcelscope.evaluation.validation.trials import Trial, site_weights
-from parcelscope.record import Action, Inspection, ParcelRecord
+from parcelscope.record import Action
 
 BASELINES: dict[str, Action] = {
     "Inspect everything by hand": "review",
@@ -29,14 +29,6 @@ class Simulation:
     trials: Sequence[Trial]
     policy: Policy
     staffing: Staffing
-
-    def misses(self) -> Misses:
-        return Misses(
-            severe=independent(trial.scan for trial in self.trials if trial.scan.severe),
-            released=independent(trial.scan for trial in self.trials if trial.scan.severe and trial.released),
-            sample_rate=min(trial.scan.sample_rate for trial in self.trials),
-            limit=self.policy.automation.miss_limit,
-        )
 
     def workflow(self) -> Outcome:
         """Return the outcome if release and hold are automated. People see the other scans and a random sample."""
@@ -56,9 +48,10 @@ class Simulation:
             changed = losses.model_copy(update={"release": losses.release.model_copy(update={"present": loss})})
             policy = self.policy.model_copy(update={"losses": changed})
             if policy.cheapest(1) != "release":  # a policy that releases a parcel known to be severe is not valid
-                trials = [replace(trial, inspection=_judged_by(policy, trial.inspection)) for trial in self.trials]
+                trials = [replace(trial, inspection=replay(trial.inspection, policy)) for trial in self.trials]
                 changed_site = Simulation(trials, policy, self.staffing)
-                yield Choice(loss=loss, bound=changed_site.misses().bound, outcome=changed_site.workflow())
+                bound = count_promise([trial.checked for trial in trials], policy).bound
+                yield Choice(loss=loss, bound=bound, outcome=changed_site.workflow())
 
     def _outcome(self, name: str, actions: Sequence[Action], reviewed: Sequence[float]) -> Outcome:
         """`reviewed` is each scan's chance of review. A miss still counts if the random sample would catch it."""
@@ -75,14 +68,3 @@ class Simulation:
             mean_loss=weights @ [losses[state][action] for state, action in zip(severe.tolist(), actions, strict=True)],
             delay_seconds=self.staffing.delay_seconds(workload) if workload else 0,
         )
-
-
-def _judged_by(policy: Policy, inspection: Inspection) -> Inspection:
-    """Return `inspection` with the recommendation that `policy` gives for the same evidence."""
-
-    def judged(parcel: ParcelRecord) -> ParcelRecord:
-        action = parcel.action and parcel_action(policy, parcel.p_severe, [region.kind for region in parcel.damage])
-        return parcel.model_copy(update={"action": action})
-
-    photos = [photo.model_copy(update={"parcels": tuple(map(judged, photo.parcels))}) for photo in inspection.photos]
-    return inspection.model_copy(update={"recommendation": recommend(photos, inspection.assessment, policy)})

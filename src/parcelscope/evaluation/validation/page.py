@@ -17,7 +17,9 @@ def validation_page(record: Validation) -> str:
 
     # Losses with the same outcome share one point in the chart, which is labelled with the lowest of them.
     points = [record.choices[next(same)] for _, same in groupby(range(len(record.choices)), place)]
-    highest = max([record.misses.limit, *(one.bound for one in points)])
+    highest = max(
+        [record.misses.limit, *(one.outcome.severe_released if record.releases else one.bound for one in points)]
+    )
     return render(
         "validation.html",
         record=record,

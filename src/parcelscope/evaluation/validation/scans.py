@@ -38,6 +38,7 @@ class Scan:
         group: Scans with the same number may show the same parcel, so they are not independent.
         review_chance: The chance that this scan had of reaching a person.
         sample_rate: The lowest such chance that any scan had at the time, which is that of a release.
+        staged: The site damaged this parcel on purpose, so it is in neither bound.
     """
 
     views: tuple[Sample, ...]
@@ -46,6 +47,7 @@ class Scan:
     group: int
     review_chance: float = 1
     sample_rate: float = 1
+    staged: bool = False
 
     @property
     def severe(self) -> bool:
@@ -104,7 +106,8 @@ class Selection:
                 left_out[UNDRAWN] += 1
             else:
                 shown = tuple(Sample(samples[view].image, truth.shapes(samples[view])) for view in views)
-                scans.append(Scan(shown, tuple(hashes[view] for view in views), condition, group, chance, rate))
+                digests, staged = tuple(hashes[view] for view in views), image.attributes.get("staged") is True
+                scans.append(Scan(shown, digests, condition, group, chance, rate, staged))
         return cls(dataset.source, scans, leaked, dict(left_out))
 
     @property

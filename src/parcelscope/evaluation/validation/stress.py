@@ -18,7 +18,8 @@ LONG_SIDE = 1600
 
 def run_stress_tests(inspector: Inspector, trials: Sequence[Trial], cases: int, progress: Progress) -> Iterator[Stress]:
     """Yield each test's result on up to `cases` scans. The same scans are chosen on every run."""
-    shuffled = random.Random(0).sample(list(trials), len(trials))
+    with_files = [trial for trial in trials if trial.scan.paths]
+    shuffled = random.Random(0).sample(with_files, len(with_files))
     severe = [trial for trial in shuffled if trial.scan.severe][:cases]
     with_parcels = [trial for trial in shuffled if any(photo.parcels for photo in trial.inspection.photos)]
     sound = [trial for trial in with_parcels if not trial.scan.severe]

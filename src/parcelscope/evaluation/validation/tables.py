@@ -10,11 +10,11 @@ from parcelscope.report.wording import count
 
 def verdict(record: Validation) -> str:
     """Say whether the validation passed, and why."""
-    misses = record.misses
-    counted = f"Severe parcels released: {misses.released} of {misses.severe}."
+    promise = record.promise
     if record.passed:
-        return f"Passed. {counted} The upper 95% bound, {record.upper_bound:.2%}, is under {misses.limit:.2%}."
-    return " ".join(("Not passed.", counted, *record.faults))
+        bound, limit = promise.written(record.upper_bound), promise.written(promise.limit)
+        return f"Passed. {promise.summary} The upper 95% bound, {bound}, is under {limit}."
+    return " ".join(("Not passed.", promise.summary, *record.faults))
 
 
 def facts(record: Validation) -> dict[str, str]:
@@ -46,7 +46,7 @@ def tables(record: Validation) -> Iterator[Table]:
         "choices",
         "Misses against workload",
         ["Loss of a severe release", "Severe released", "Reviews per 1,000", "Upper 95% bound"],
-        [[f"{one.loss:g}", *_cells(one.outcome), f"{one.bound:.1%}"] for one in record.choices],
+        [[f"{one.loss:g}", *_cells(one.outcome), record.promise.written(one.bound)] for one in record.choices],
         "The loss is losses.release.present. If you choose a loss from this table, validate it on other photos.",
         words=0,
     )

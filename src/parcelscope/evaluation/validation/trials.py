@@ -8,6 +8,7 @@ import numpy as np
 
 from parcelscope.batch import map_in_order
 from parcelscope.datasets.objects import Floats
+from parcelscope.evaluation.validation.promises import Checked
 from parcelscope.evaluation.validation.scans import Scan
 from parcelscope.pipeline import Inspector
 from parcelscope.record import Inspection
@@ -27,6 +28,11 @@ class Trial:
     @property
     def released(self) -> bool:
         return self.inspection.recommendation.action == "release"
+
+    @property
+    def checked(self) -> Checked:
+        scan, assessed = self.scan, self.inspection.assessment.p_severe is not None
+        return Checked(scan.group, scan.severe, self.released, assessed, scan.staged, scan.sample_rate)
 
 
 def no_progress(stage: str, total: int, counts: Iterable[int]) -> None:

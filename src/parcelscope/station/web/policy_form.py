@@ -70,6 +70,9 @@ SETTINGS = LOSSES | {
         "Random sample", "percent", "The share of releases that a person checks. Automation needs 1% or more."
     ),
     "automation.miss_limit": Setting("Most severe parcels missed", "percent", "What a validation must prove."),
+    "automation.severe_per_1000_released": Setting(
+        "Most severe parcels in 1,000 released", "number", "If set, it is proved instead.", required=False
+    ),
 }
 
 
