@@ -132,6 +132,10 @@ class Policy(Frozen):
     def version(self) -> str:
         return short_digest(self.model_dump_json())
 
+    def with_sample_rate(self, rate: float) -> Policy:
+        required = self.required_inspection.model_copy(update={"sample_rate": rate})
+        return self.model_copy(update={"required_inspection": required})
+
     def expected_losses(self, p_severe: float) -> dict[Action, float]:
         losses = {action: getattr(self.losses, action) for action in ACTIONS}
         costs = {action: (loss.absent, loss.present) for action, loss in losses.items()}

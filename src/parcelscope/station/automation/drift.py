@@ -38,7 +38,7 @@ def past_the_limit(db: sa.Connection, validation: str) -> str | None:
 def note_finding(db: sa.Connection, case: Case, ruling: Ruling) -> None:
     """A miss that comes to light outside the sample counts once. A catch there is already stood for by the sample."""
     intake = case.intake
-    if ruling.finding is None or intake.validation is None:
+    if ruling.finding is None or intake.validation is None or intake.staged:
         return
     db.execute(tables.severe.delete().where(_severe.number == case.number))  # a correction replaces the finding
     missed = (intake.drawn_from or case.recommendation.action) == "release"

@@ -43,7 +43,7 @@ def export_dataset(station: Station, actor: str, period: Search, out: Path) -> E
     sampled = 0
     for case in find_all(station.database, period):
         sampled += case.intake.sampled
-        cause = _why_unusable(case)
+        cause = why_unusable(case)
         if cause is None:
             kept.append(case)
             summary.conditions[case.finding.condition if case.finding else "shapes only"] += 1
@@ -55,16 +55,22 @@ def export_dataset(station: Station, actor: str, period: Search, out: Path) -> E
     # Scans of the random sample that nobody looked at lower the rate at which it really sampled.
     answered = sum(case.intake.sampled and case.finding is not None for case in kept)
     response_rate = answered / sampled if sampled else 1
+    write_cases(station, actor, kept, out, response_rate)
+    return summary
+
+
+def write_cases(station: Station, actor: str, kept: list[Case], out: Path, response_rate: float = 1) -> None:
+    """Write these cases as COCO into the new folder `out`. `why_unusable` must have nothing against them."""
     with tempfile.TemporaryDirectory(dir=out.resolve().parent) as scratch:
         samples = [sample for case in kept for sample in _samples(station, case, response_rate, Path(scratch))]
         dataset = Dataset.of(out, "COCO", samples, ("parcel", *DAMAGE_KINDS))
         write_dataset(replace(dataset, policy=POLICY), out, "coco")
     with station.database.write() as db:
         trail.append(db, actor, "dataset.exported", "dataset", scans=len(kept), photos=len(samples))
-    return summary
 
 
-def _why_unusable(case: Case) -> str | None:
+def why_unusable(case: Case) -> str | None:
+    """Why a case cannot be exported, or None if it can."""
     if case.finding is None and case.labels is None:
         return "no finding was recorded"
     if case.erased_photos:
@@ -102,6 +108,8 @@ def _scan_attributes(case: Case, response_rate: float) -> dict[str, object]:
         "review_chance": review_chance * response_rate if intake.sampled else review_chance,
         "sample_rate": 1 if intake.sample_rate is None else intake.sample_rate * response_rate,
     }
+    if intake.staged:
+        attributes["staged"] = True
     if finding := case.finding:
         attributes |= {**PERSON, "scan_condition": finding.condition, "kinds": " ".join(finding.kinds)}
     return attributes

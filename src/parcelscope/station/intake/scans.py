@@ -24,6 +24,7 @@ from parcelscope.station.review.reopening import announce_reopening
 from parcelscope.station.runtime.automation_state import Gate, gate_now
 from parcelscope.station.runtime.instance import Station
 from parcelscope.station.runtime.policies import policy_in_force
+from parcelscope.station.runtime.trial_state import running_trial
 from parcelscope.station.store import tables, trail
 from parcelscope.station.store.erasure import write_with_photos
 from parcelscope.station.store.idempotency import Once
@@ -49,6 +50,7 @@ class Scan:
         retake_of: The undecided scan that this one replaces. It passes on its numbers.
         late_view_of: The scan that these views belong to. It passes on its numbers too.
         watched_folder: Where the files lie, if they are listed in the table `arrivals`.
+        staged: The site damaged this parcel on purpose, for a trial.
     """
 
     files: Sequence[View]
@@ -59,6 +61,7 @@ class Scan:
     late_view_of: Case | None = None
     view_group: str | None = None
     watched_folder: str | None = None
+    staged: bool = False
 
     @property
     def readable(self) -> list[tuple[str, bytes]]:
@@ -159,7 +162,7 @@ def _record(db: sa.Connection, actor: str, scan: Scan, inspected: Inspected) -> 
     parcels = linking.parcels_with(db, identity.certain_keys(), [scan.follows.id] if scan.follows else [])
     gate = _gate_for(db, inspected.inspector)
     known = _circumstances(db, scan, inspected, gate, parcels, identity.keys())
-    filed, automatic = _route(actor, scan, inspected, identity, gate, known)
+    filed, automatic = _route(actor, scan, inspected, identity, gate, known, running_trial(db) is not None)
 
     number = trail.keep(db, actor, "inspection.recorded", filed.id, filed.model_dump_json())
     parcel = linking.merge(db, parcels) if parcels else number
@@ -223,11 +226,14 @@ def _late_view_of(scan: Scan) -> str | None:
 
 
 def _route(
-    actor: str, scan: Scan, inspected: Inspected, identity: Identity, gate: Gate, known: Circumstances
+    actor: str, scan: Scan, inspected: Inspected, identity: Identity, gate: Gate, known: Circumstances, in_trial: bool
 ) -> tuple[Filed, bool]:
     """The record to store, and whether automation may decide it."""
     inspection, policy = inspected.inspection, inspected.inspector.policy
     advice, assessment = inspection.recommendation, inspection.assessment
+    staged = scan.staged or (scan.follows is not None and scan.follows.intake.staged)
+    if in_trial or staged:
+        policy = policy.with_sample_rate(1)
     routing = apply_limits(advice, policy, known)
     if gate.validation and assessment.p_severe is not None:
         assessment = assessment.model_copy(update={"validated_for_site": True})
@@ -250,6 +256,8 @@ def _route(
         retake_of=scan.retake_of.id if scan.retake_of else None,
         late_view_of=_late_view_of(scan),
         view_group=scan.view_group,
+        staged=staged,
+        in_trial=in_trial,
     )
     return Filed(**dict(inspection), intake=intake), routing.automatic
 

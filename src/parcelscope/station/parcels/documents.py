@@ -21,6 +21,8 @@ class Intake(Frozen):
         retake_of: The id of the scan that this one replaces.
         late_view_of: The id of the scan whose other views these are, if they came after it was taken or decided.
         view_group: Is the same for files of a watched folder whose names make them one scan.
+        staged: The site damaged this parcel on purpose, for a trial. It is in no rate, delivery or claim.
+        in_trial: A trial was running, so every scan went to a person.
     """
 
     submitted_by: str
@@ -37,6 +39,12 @@ class Intake(Frozen):
     retake_of: str | None = None
     late_view_of: str | None = None
     view_group: str | None = None
+    staged: bool = False
+    in_trial: bool = False
+
+    @property
+    def needs_finding(self) -> bool:
+        return self.sampled or self.staged or self.in_trial
 
     @property
     def sent_to_a_person(self) -> bool:

@@ -67,7 +67,9 @@ class Dashboard(Frozen):
 
 
 def count_inspection(db: sa.Connection, filed: Filed) -> None:
-    """Add a new inspection to the tallies."""
+    """Add a new inspection to the tallies. Staged parcels are in none of them."""
+    if filed.intake.staged:
+        return
     _tally(db, filed.created_at, filed.recommendation.action)
     if filed.assessment.p_severe is None:
         _tally(db, filed.created_at, "fallbacks")
@@ -75,6 +77,8 @@ def count_inspection(db: sa.Connection, filed: Filed) -> None:
 
 def count_decision(db: sa.Connection, case: Case, ruling: Ruling) -> None:
     """Add a new decision to the tallies. `case` is as it was before that decision."""
+    if case.intake.staged:
+        return
     if case.decision is None:
         _count_first_decision(db, case, ruling)
     if ruling.override and not any(earlier.override for earlier in case.decisions):

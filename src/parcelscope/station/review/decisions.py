@@ -140,8 +140,9 @@ def _rule(
         validation=validation,
         despite=tuple(blocker.id for blocker in blockers),
     )
-    if case.intake.sampled and verdict.action != "review" and not standing_finding([*case.decisions, ruling]):
-        message = "This parcel is in the random sample, so record what you found: intact, minor or severe."
+    if case.intake.needs_finding and verdict.action != "review" and not standing_finding([*case.decisions, ruling]):
+        part_of = "a trial" if case.intake.in_trial or case.intake.staged else "the random sample"
+        message = f"This parcel is in {part_of}, so record what you found: intact, minor or severe."
         raise StationError(message, "finding_needed")
     details = {"validation": validation} if validation else None
     number = trail.keep(

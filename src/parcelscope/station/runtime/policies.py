@@ -14,6 +14,7 @@ from parcelscope.record import Frozen
 from parcelscope.station.errors import NotFoundError, StationError
 from parcelscope.station.runtime.automation_state import CARRIED, close_gate, gate_now, set_gate
 from parcelscope.station.runtime.instance import CONSOLE, SYSTEM
+from parcelscope.station.runtime.trial_state import end_trial
 from parcelscope.station.store import tables, trail
 from parcelscope.station.store.trail_search import last_entry, require_unchanged
 
@@ -77,7 +78,7 @@ def parse_policy(text: str, source: str = "The policy") -> Policy:
 def change_policy(
     db: sa.Connection, actor: str, text: str, source: str = "The policy", revision: int | None = None
 ) -> Policy:
-    """Put the TOML `text` in force from the next scan. A change that can cause a release ends the validation.
+    """Put the TOML `text` in force from the next scan. A change that can cause a release ends a validation or trial.
 
     Raises `StationError` if it is no valid policy, and `ConflictError` if the policy was changed after `revision`.
     """
@@ -87,8 +88,16 @@ def change_policy(
     require_unchanged(last_entry(db, CHANGED), revision, "the policy")
     if policy.version != policy_in_force(db).version:
         _end_or_carry_validation(db, actor, policy)
+        if cause := why_evidence_lapses(db, policy):
+            end_trial(db, actor, cause)
     trail.keep(db, actor, CHANGED, f"{policy.version}-{uuid.uuid4().hex[:8]}", text)
     return policy
+
+
+def why_evidence_lapses(db: sa.Connection, policy: Policy) -> str | None:
+    """Why what was measured under the policy in force would not hold for `policy`. None if it would hold."""
+    reasons = list(reasons_to_revalidate(policy_in_force(db), policy))
+    return f"The policy changed: {'; '.join(reasons)}." if reasons else None
 
 
 def why_validation_would_end(db: sa.Connection, policy: Policy) -> str | None:
@@ -98,8 +107,8 @@ def why_validation_would_end(db: sa.Connection, policy: Policy) -> str | None:
         return None
     if gate.versions.policy != current.version:
         return UPGRADED
-    if reasons := list(reasons_to_revalidate(current, policy)):
-        return f"The policy changed: {'; '.join(reasons)}."
+    if cause := why_evidence_lapses(db, policy):
+        return cause
     if gate.actions:
         return next(policy_obstacles(policy), None)
     return None

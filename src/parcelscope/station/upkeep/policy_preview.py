@@ -10,7 +10,8 @@ from parcelscope.decision.limits import Circumstances, apply_limits
 from parcelscope.decision.policy_changes import release_threshold, replay
 from parcelscope.record import BY_CAUTION, Action, Frozen
 from parcelscope.station.parcels.cases import Case, load_cases
-from parcelscope.station.runtime.policies import policy_in_force, why_validation_would_end
+from parcelscope.station.runtime.policies import policy_in_force, why_evidence_lapses, why_validation_would_end
+from parcelscope.station.runtime.trial_state import running_trial
 from parcelscope.station.store import tables
 
 RECENT = 500
@@ -29,7 +30,8 @@ class Preview(Frozen):
     """`changes` gives the old and new value of each setting that differs, by its dotted key.
 
     `newly_released` of the recent `inspections` are released by the new policy and not by the old one.
-    `ends_validation` says why the standing validation would end, and automation with it.
+    `ends_validation` says why the standing validation would end, and automation with it. `ends_trial` says
+    the same of a running trial.
     """
 
     changes: dict[str, tuple[Any, Any]]
@@ -38,12 +40,16 @@ class Preview(Frozen):
     inspections: int
     newly_released: int
     ends_validation: str | None
+    ends_trial: str | None
 
 
 def preview(db: sa.Connection, policy: Policy) -> Preview:
     """Compare `policy` with the one in force, on the latest `RECENT` inspections. Nothing is changed."""
     current, number = policy_in_force(db), tables.cases.c.number
-    cases = load_cases(db, db.scalars(sa.select(number).order_by(number.desc()).limit(RECENT)).all())
+    cases = load_cases(
+        db, db.scalars(sa.select(number).order_by(number.desc()).limit(RECENT)).all(), with_other_scans=False
+    )
+    cases = [case for case in cases if not case.intake.staged and not case.replaced_by]
     before, after = ([_action(case, one) for case in cases] for one in (current, policy))
     return Preview(
         changes=changed_settings(current, policy),
@@ -52,6 +58,7 @@ def preview(db: sa.Connection, policy: Policy) -> Preview:
         inspections=len(cases),
         newly_released=sum(old != new == "release" for old, new in zip(before, after, strict=True)),
         ends_validation=why_validation_would_end(db, policy),
+        ends_trial=why_evidence_lapses(db, policy) if running_trial(db) else None,
     )
 
 

@@ -49,7 +49,9 @@ def only_fields(*once: str, repeatable: Sequence[str] = ()) -> Any:
 
 
 @operators.post(
-    "/inspections", status_code=201, dependencies=[only_fields("tracking_number", "attributes", repeatable=["photos"])]
+    "/inspections",
+    status_code=201,
+    dependencies=[only_fields("tracking_number", "attributes", "staged", repeatable=["photos"])],
 )
 async def create_inspection(
     station: Here,
@@ -59,14 +61,15 @@ async def create_inspection(
     photos: Annotated[list[UploadFile], File(description="The views of one scan.")],
     tracking_number: Annotated[str, Form(description="Read from a barcode if left out.")] = "",
     attributes: Annotated[Json[Attributes] | None, Form(description="The shipment's, as a JSON object.")] = None,
+    staged: Annotated[bool, Form(description="The parcel was damaged on purpose, for a trial.")] = False,
     key: Key = None,
 ) -> Case:
     """Inspect a scan. The reply comes once the photos and the record are on disk."""
 
     def store() -> Case:
         files = _files(photos)
-        keys = _keys(user.name, key, files, tracking_number, attributes)
-        return take_in(station, user.name, Scan(files, tracking_number, attributes or {}), keys)
+        keys = _keys(user.name, key, files, tracking_number, attributes, *(["staged"] if staged else []))
+        return take_in(station, user.name, Scan(files, tracking_number, attributes or {}, staged=staged), keys)
 
     return await _in_turn(store, request, response)
 
