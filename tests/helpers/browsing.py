@@ -8,6 +8,8 @@ from pathlib import Path
 
 from dock import require
 
+from parcelscope.station.store import tables
+
 LAPTOP, PHONE = {"width": 1366, "height": 650}, {"width": 360, "height": 640}
 AXE = Path(__file__).parents[2] / "node_modules" / "axe-core" / "axe.min.js"
 
@@ -18,6 +20,28 @@ def press(page, *keys):
     for key in keys:
         page.keyboard.press(key)
         page.wait_for_timeout(150)
+
+
+def add_photos(page, *photos):
+    """To the capture form. They are called 1.png, 2.png and so on."""
+    files = [{"name": f"{n}.png", "mimeType": "image/png", "buffer": photo} for n, photo in enumerate(photos, start=1)]
+    page.wait_for_load_state()
+    page.get_by_label("Choose photos").set_input_files(files)
+
+
+def inspect_parcel(page, number, *photos):
+    page.get_by_label("Tracking number").fill(number)
+    add_photos(page, *photos)
+    page.get_by_role("button", name="Inspect").click()
+
+
+def number_of(case):
+    return case["tracking_numbers"][0]["number"]
+
+
+def end_sessions(dock):
+    with dock.station.database.write() as db:
+        db.execute(tables.credentials.delete().where(tables.credentials.c.kind == "session"))
 
 
 def check_page(page):

@@ -21,6 +21,7 @@ ALLOWED = {
         POST /api/session, DELETE /api/session, POST /api/link, POST /api/password
     """,
     "operator": """
+        GET /recent-scans,
         GET /, GET /capture, GET /capture/{id}, GET /inspections/{id}, GET /metrics, GET /api/session,
         POST /api/inspections, GET /api/inspections/{id}, POST /api/inspections/{id}/retakes,
         PUT /api/inspections/{id}/tracking-numbers, GET /api/tracking-numbers/check,

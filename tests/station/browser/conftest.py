@@ -1,4 +1,4 @@
-"""The station's pages in Chromium. A script error or a breach of the content policy fails the test."""
+"""The station's pages in a browser. A script error or a breach of the content policy fails the test."""
 
 import shutil
 import threading
@@ -14,11 +14,34 @@ from parcelscope.station.web.access import COOKIE
 expect.set_options(timeout=20_000)
 
 
+# Firefox must report to nobody and look nothing up.
+QUIET_FIREFOX = {
+    "app.normandy.enabled": False,
+    "browser.region.update.enabled": False,
+    "network.captive-portal-service.enabled": False,
+    "network.connectivity-service.enabled": False,
+    "network.dns.disabled": True,
+    "toolkit.telemetry.unified": False,
+}
+
+
+def pytest_generate_tests(metafunc):
+    """Chromium runs every test. With --thorough, Firefox runs them too."""
+    if "browser" in metafunc.fixturenames:
+        names = ["chromium", "firefox"] if metafunc.config.getoption("--thorough") else ["chromium"]
+        metafunc.parametrize("browser", names, indirect=True, scope="module")
+
+
 @pytest.fixture(scope="module")
-def browser():
-    program = require(shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium")
+def browser(request):
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+        if request.param == "firefox":  # the channel drives an ordinary Firefox, through WebDriver BiDi
+            program = require(shutil.which("firefox-esr") or shutil.which("firefox"), "Firefox")
+            options = {"channel": "moz-firefox", "firefox_user_prefs": QUIET_FIREFOX}
+            yield playwright.firefox.launch(executable_path=program, **options)
+        else:
+            program = require(shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium")
+            yield playwright.chromium.launch(executable_path=program)
 
 
 @pytest.fixture

@@ -4,25 +4,34 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import islice
 
 from parcelscope.report.wording import visible
 from parcelscope.spreadsheets import escape_formula
 from parcelscope.station.parcels.cases import Case
+from parcelscope.station.parcels.descriptions import packaging_of
 
 COLUMNS = (
     *("id", "created_at", "tracking_number", "check_digit", "status", "recommended", "p_severe", "predicted_damage"),
     *("review_chance", "decision", "decided_by", "decided_at", "reason", "found", "found_damage", "photos"),
-    *("submitted_by", "model", "policy"),
+    *("submitted_by", "model", "policy", "other_numbers", "packaging"),
 )
+ROWS_PER_CHUNK = 200
 _NUMBER = re.compile(r"\d+(\.\d*)?([eE]\d+)?")
 
 
-def csv_lines(cases: Iterable[Case]) -> Iterator[str]:
-    yield "\ufeff"  # without it, Excel does not read UTF-8
-    for row in chain([COLUMNS], map(_row, cases)):
-        csv.writer(line := io.StringIO(), quoting=csv.QUOTE_ALL).writerow(map(_as_text, row))
-        yield line.getvalue()
+def csv_chunks(cases: Iterable[Case]) -> Iterator[str]:
+    """Many rows at a time, because the server takes each chunk from another thread."""
+    yield "\ufeff" + _as_csv([COLUMNS])  # without the mark, Excel does not read UTF-8
+    rows = map(_row, cases)
+    while chunk := _as_csv(islice(rows, ROWS_PER_CHUNK)):
+        yield chunk
+
+
+def _as_csv(rows: Iterable[Iterable[object]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, quoting=csv.QUOTE_ALL).writerows(map(_as_text, row) for row in rows)
+    return text.getvalue()
 
 
 def _row(case: Case) -> tuple[object, ...]:
@@ -35,6 +44,8 @@ def _row(case: Case) -> tuple[object, ...]:
         *((finding.condition, " ".join(finding.kinds)) if finding else (None, None)),
         " | ".join(photo.name for photo in case.photos),
         *(case.intake.submitted_by, case.provenance.model, case.provenance.policy),
+        " ".join(other.number for other in case.tracking_numbers[1:]),
+        packaging_of(case).lower(),
     )
 
 

@@ -19,8 +19,6 @@ from parcelscope.station.store import tables, trail
 
 MAX_NUMBER_IN_NAME = 60  # characters
 
-_records, _decisions = tables.records.c, tables.decisions.c
-
 
 def file_stem(case: Case) -> str:
     """The parcel's number and the scan's, in characters that are safe in any file name and in a header."""
@@ -63,13 +61,14 @@ def _sealed_documents(station: Station, case: Case) -> dict[str, bytes]:
     A decision made since `case` was loaded is left out, so that the documents agree with the PDF.
     """
     decision_ids = [ruling.id for ruling in case.decisions]
-    record = sa.select(_records.document).where(_records.number == case.number)
-    decisions = sa.select(_decisions.document).where(_decisions.id.in_(decision_ids)).order_by(_decisions.number)
+    record = sa.select(tables.records.c.document).where(tables.records.c.number == case.number)
+    change_ids = [change.id for change in case.number_changes]
     with station.database.read() as db:
         files = {"record.json": db.scalars(record).one().encode()}
-        for place, document in enumerate(db.scalars(decisions), start=1):
-            files[f"decisions/{place}.json"] = document.encode()
-        newest_first = trail.entries(db, tables.trail.c.subject.in_([case.id, *decision_ids]))
+        for table, ids in ((tables.decisions, decision_ids), (tables.number_changes, change_ids)):
+            documents = db.scalars(sa.select(table.c.document).where(table.c.id.in_(ids)).order_by(table.c.number))
+            files |= {f"{table.name}/{place}.json": text.encode() for place, text in enumerate(documents, start=1)}
+        newest_first = trail.entries(db, tables.trail.c.subject.in_([case.id, *decision_ids, *change_ids]))
     return files | {"audit.json": to_json(newest_first[::-1], indent=2)}
 
 

@@ -1,22 +1,10 @@
 // Every string comes from content.json, and Typst shows a string as it is.
+#import "style.typ": *
 #let data = json("content.json")
-#let (ink, quiet, rule) = (rgb("#111827"), rgb("#556070"), 0.5pt + rgb("#cfd5dd"))
-#let tones = (release: rgb("#146c43"), review: rgb("#8a5200"), hold: rgb("#b3261e"), plain: quiet)
-#let small(body) = text(size: 8pt, fill: quiet, body)
-#let large(body, fill: ink) = text(size: 17pt, stroke: 0.6pt + fill, fill: fill, body)
-
-#let (year, month, day) = data.date
-#set document(title: "Parcel evidence: " + data.title, date: datetime(year: year, month: month, day: day))
-#set text(font: "Noto Sans", size: 9.5pt, fill: ink)
-#set page(paper: "a4", margin: (x: 18mm, top: 18mm, bottom: 24mm), footer: context small[
+#show: styled.with(title: "Parcel evidence: " + data.title, date: data.date, footer: [
   #data.title. The evidence covers only the views taken. \
-  Inspection #data.id #h(1fr) Page #counter(page).display("1 of 1", both: true)
+  Inspection #data.id
 ])
-#set table(stroke: (_, y) => if y > 0 { (top: rule) }, inset: (left: 0pt, right: 8pt, y: 5pt))
-#show heading: set text(size: 11pt, weight: "regular", stroke: 0.35pt + ink)
-#show heading: set block(above: 16pt, below: 9pt)
-// A name with no spaces must wrap, not run off the page.
-#show regex("[!-~]{33,}"): long => long.text.clusters().chunks(8).map(part => box(part.join())).join()
 
 #let facts(rows) = table(columns: (36mm, 1fr), ..rows.map(((name, value)) => (small(name), value)).flatten())
 #let history(by, rows) = table(
@@ -35,7 +23,7 @@
 
 #small[Parcel inspection evidence] \
 #large(data.title)
-#if data.spelt_out { par(small[A character that cannot be drawn is written as its Unicode code point, in brackets.]) }
+#if data.spelt_out { spelt-out-note }
 #facts(data.shipment)
 
 #grid(

@@ -11,6 +11,7 @@ from parcelscope.station.parcels.descriptions import packaging_of
 from parcelscope.station.parcels.documents import Ruling
 from parcelscope.station.parcels.labels import Finding
 from parcelscope.station.parcels.shapes import Shape, found_intact
+from parcelscope.station.parcels.tracking_numbers import Tracking
 
 # Each status in words, with the action whose colour it takes.
 OUTCOMES: dict[Status, tuple[str, str]] = {
@@ -19,6 +20,7 @@ OUTCOMES: dict[Status, tuple[str, str]] = {
     "held": ("On hold", "hold"),
     "released": ("Released", "release"),
     "closed": ("Hold closed, not released", "hold"),
+    "replaced": ("Replaced by a retake", "plain"),
 }
 CONDITIONS = {
     "intact": ("Intact", "release"),
@@ -59,16 +61,22 @@ def _moment(time: datetime) -> str:
 
 
 def _shipment_rows(case: Case) -> Iterator[tuple[str, str]]:
-    tracking, attributes = next(iter(case.tracking_numbers), None), case.intake.attributes
-    if tracking:
-        source = "read from a barcode" if tracking.source == "barcode" else "as entered"
-        check = f", check digit {tracking.check_digit}" if tracking.check_digit else ""
-        yield "Tracking number", f"{tracking.number} ({source}{check})"
-    if tracking and tracking.scheme and "carrier" not in map(str.lower, attributes):
-        yield "Number's format", tracking.scheme
+    attributes = case.intake.attributes
+    for tracking in case.tracking_numbers:
+        yield "Tracking number", _described(tracking)
+    for change in case.number_changes:
+        yield "Number corrected", f"{_moment(change.changed_at)}, by {change.changed_by}. {change.reason or ''}"
     for name in sorted(attributes, key=lambda name: name.lower() != "carrier"):
         yield name[:1].upper() + name[1:].replace("_", " "), attributes[name]
     yield "Scanned", f"{_moment(case.created_at)}, by {case.intake.submitted_by}"
+
+
+def _described(tracking: Tracking) -> str:
+    notes = [f"{tracking.scheme} format"] if tracking.scheme else []
+    notes.append("read from a barcode" if tracking.source == "barcode" else "as entered")
+    if tracking.check_digit:
+        notes.append(f"check digit {tracking.check_digit}")
+    return f"{tracking.number} ({', '.join(notes)})"
 
 
 def _finding_card(case: Case) -> dict[str, str]:

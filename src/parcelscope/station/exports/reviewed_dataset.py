@@ -42,6 +42,8 @@ def export_dataset(station: Station, actor: str, period: Search, out: Path) -> E
     kept: list[Case] = []
     sampled = 0
     for case in find_all(station.database, period):
+        if case.replaced_by:
+            continue
         sampled += case.intake.sampled
         cause = why_unusable(case)
         if cause is None:
@@ -62,7 +64,11 @@ def export_dataset(station: Station, actor: str, period: Search, out: Path) -> E
 def write_cases(station: Station, actor: str, kept: list[Case], out: Path, response_rate: float = 1) -> None:
     """Write these cases as COCO into the new folder `out`. `why_unusable` must have nothing against them."""
     with tempfile.TemporaryDirectory(dir=out.resolve().parent) as scratch:
-        samples = [sample for case in kept for sample in _samples(station, case, response_rate, Path(scratch))]
+        groups: dict[int, str] = {}  # a parcel can have several numbers, and all its scans must be one group
+        samples: list[Sample] = []
+        for case in kept:
+            group = groups.setdefault(case.parcel, case.tracking_number or case.id)
+            samples += _samples(station, case, group, response_rate, Path(scratch))
         dataset = Dataset.of(out, "COCO", samples, ("parcel", *DAMAGE_KINDS))
         write_dataset(replace(dataset, policy=POLICY), out, "coco")
     with station.database.write() as db:
@@ -80,7 +86,7 @@ def why_unusable(case: Case) -> str | None:
     return None
 
 
-def _samples(station: Station, case: Case, response_rate: float, folder: Path) -> Iterator[Sample]:
+def _samples(station: Station, case: Case, group: str, response_rate: float, folder: Path) -> Iterator[Sample]:
     """One for each readable photo, which is copied into `folder`."""
     for index, photo in enumerate(case.photos):
         if photo.refused:
@@ -95,7 +101,6 @@ def _samples(station: Station, case: Case, response_rate: float, folder: Path) -
         suffix = Path(photo.name).suffix.lower()
         path = folder / f"{case.number:07}-{index}{suffix if suffix in PHOTO_SUFFIXES else '.jpg'}"
         path.write_bytes(original(station, case, index))
-        group = case.tracking_number or case.id
         image = ImageInfo(path.name, photo.width or 0, photo.height or 0, path, group, attributes=attributes)
         yield Sample(image, tuple(map(_instance, shapes)))
 

@@ -28,12 +28,15 @@ from parcelscope.station.runtime.instance import Station
 from parcelscope.station.store.database import DamagedDatabaseError, ReadOnlyDatabaseError
 from parcelscope.station.web import (
     administration,
+    capture_pages,
     dashboard,
     downloads,
     inspections,
     learning,
+    list_pages,
     monitoring,
     pages,
+    review_pages,
     sessions,
     settings_pages,
 )
@@ -59,6 +62,9 @@ ROUTERS = [
         pages,
         dashboard,
         settings_pages,
+        capture_pages,
+        list_pages,
+        review_pages,
     )
     for router in module.ROUTERS
 ]

@@ -56,8 +56,8 @@ def get_evidence_pack(station: Here, case: Named) -> Response:
 @reviewers.get("/inspections.csv")
 def get_csv(station: Here, wanted: Annotated[Search, Query()]) -> Response:
     """Every match of a search, whatever `limit` says."""
-    lines = csv_table.csv_lines(find_all(station.database, wanted))
-    return StreamingResponse(lines, headers=_saved_as("inspections.csv"), media_type="text/csv")
+    chunks = csv_table.csv_chunks(find_all(station.database, wanted))
+    return StreamingResponse(chunks, headers=_saved_as("inspections.csv"), media_type="text/csv")
 
 
 def _saved_as(name: str) -> dict[str, str]:

@@ -11,7 +11,8 @@ from parcelscope.evidence import DAMAGE_KINDS
 from parcelscope.report import tables, wording
 from parcelscope.station.access.accounts import ROLES
 from parcelscope.station.parcels.cases import STATUSES
-from parcelscope.station.parcels.pictures import THUMBNAIL_SIDE
+from parcelscope.station.parcels.descriptions import name_of, packaging_of
+from parcelscope.station.parcels.pictures import THUMBNAIL_SIDE, cover_index
 from parcelscope.station.store import now
 from parcelscope.station.web.access import csrf_token
 
@@ -55,3 +56,4 @@ _TEMPLATES.globals.update(
 )
 _TEMPLATES.filters.update(duration=duration, since=since, local=local, axis_top=axis_top, thousands="{:,}".format)
 _TEMPLATES.filters.update(counted=wording.count, summary=wording.summary, probability=tables.probability)
+_TEMPLATES.filters.update(name=name_of, packaging=packaging_of, cover=cover_index)

@@ -1,5 +1,8 @@
 // What every page does when it loads.
 import { toast } from "./api.js";
+import { startOutbox, unsentScans } from "./capture/outbox.js";
+import { listen } from "./capture/storage.js";
+import { userName } from "./session.js";
 import "./forms.js";
 import "./keys.js";
 
@@ -11,3 +14,18 @@ addEventListener("pageshow", (event) => {
 const message = sessionStorage.getItem("toast");
 if (message) toast(message);
 sessionStorage.removeItem("toast");
+
+async function countUnsent() {
+  const scans = await unsentScans();
+  const refused = scans.filter((scan) => scan.state === "refused");
+  const badge = document.querySelector("#unsent");
+  badge.hidden = !scans.length;
+  badge.textContent = refused.length ? `${refused.length} refused` : `${scans.length} unsent`;
+  if (scans.length) badge.href = `/capture#sending/${(refused[0] ?? scans[0]).key}`;
+}
+
+if (userName) {
+  listen("changed", countUnsent);
+  countUnsent();
+  startOutbox();
+}

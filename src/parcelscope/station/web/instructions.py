@@ -1,0 +1,85 @@
+"""What the operator is told to do with a parcel, in plain words."""
+
+from dataclasses import dataclass
+
+from parcelscope.evidence import DamageKind
+from parcelscope.record import Action
+from parcelscope.station.parcels.cases import Case
+
+SET_ASIDE = "Set it aside."
+LOOKS: dict[DamageKind, str] = {
+    "crush": "crushed",
+    "hole": "punctured",
+    "tear": "torn",
+    "wet": "wet",
+    "open": "open",
+    "other": "damaged",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Instruction:
+    """`action` says what to do, and `reason` why. `tone` is the action whose colour it is shown in."""
+
+    tone: Action
+    action: str
+    reason: str
+
+
+def instruction_for(case: Case) -> Instruction:
+    """Only a release, with nothing against it, tells the operator to load the parcel."""
+    match case.status:
+        case "held":
+            return Instruction("hold", "Keep it aside.", f"It was put on hold {_by_whom(case)}.")
+        case "closed":
+            return Instruction("hold", "Do not load it.", f"Its hold was closed {_by_whom(case)}, without a release.")
+        case "queued" | "replaced":
+            return _while_queued(case)
+        case "released" if case.blockers and not _released_despite_all(case):
+            return Instruction("review", SET_ASIDE, f"This scan was released, but not the parcel. {_blocked(case)}")
+        case "released":
+            return Instruction("release", "Load it.", f"It was released {_by_whom(case)}.")
+        case "unconfirmed" if case.blockers:
+            return Instruction("review", SET_ASIDE, _blocked(case))
+        case "unconfirmed":
+            reason = "No serious damage was seen. It may leave once a reviewer has confirmed that."
+            return Instruction("release", "Put it with the good parcels.", reason)
+
+
+def _while_queued(case: Case) -> Instruction:
+    """Damage comes first: a view that needs retaking must not hide what another view showed."""
+    tone: Action = "hold" if case.recommendation.action == "hold" else "review"
+    judged = [parcel for photo in case.photos for parcel in photo.subjects if parcel.p_severe is not None]
+    if case.kinds:
+        cause = f"It looks {_listed([LOOKS[kind] for kind in case.kinds])}"
+    elif any(parcel.action != "release" for parcel in judged):
+        cause = "It may be damaged"
+    elif case.views_to_retake and case.decision is None:
+        views = _listed([str(index + 1) for index in case.views_to_retake])
+        which = "the photo" if len(case.photos) == 1 else f"view{'s' if len(case.views_to_retake) > 1 else ''} {views}"
+        reason = "The parcel could not be judged. If you cannot get a better photo, set it aside for a reviewer."
+        return Instruction(tone, f"Take {which} again.", reason)
+    elif case.blockers:
+        return Instruction(tone, SET_ASIDE, _blocked(case))
+    elif case.intake.sampled:
+        cause = "It was picked for a random check"
+    else:
+        cause = "This scan cannot be released without a closer look"
+    return Instruction(tone, SET_ASIDE, f"{cause}, and a reviewer will check it.")
+
+
+def _released_despite_all(case: Case) -> bool:
+    shown = case.decision.despite if case.decision else ()
+    return all(blocker.id in shown for blocker in case.blockers)
+
+
+def _blocked(case: Case) -> str:
+    return case.blockers[0].message
+
+
+def _by_whom(case: Case) -> str:
+    return f"by {case.decision.decided_by}" if case.decision and not case.decision.validation else "automatically"
+
+
+def _listed(words: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
