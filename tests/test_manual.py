@@ -7,7 +7,6 @@ from subprocess import CalledProcessError
 import pytest
 import sites
 from dock import Dock
-from fakes import ByColour
 from manual import ROOT, Reader
 from typer._click.exceptions import NoSuchOption
 
@@ -41,7 +40,6 @@ def station(tmp_path_factory):
 def reader(request, station, tmp_path, monkeypatch, sized):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(Inspector, "load", sites.load_stand_in)
-    monkeypatch.setattr(ByColour, "examine", lambda self, photo, boxes: self.perceive(photo), raising=False)
 
     # `gather` fetches a toy list from files.
     (picture := tmp_path / "source.png").write_bytes(content := sites.photo(0))

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from parcelscope.geometry import Box, Mask, box_iou, mask_scores, nms
     from parcelscope.pipeline import Inspector, inspect
     from parcelscope.record import Inspection
+    from parcelscope.video import inspect_video
 
 # These libraries report their use to their makers, unless told not to before they are imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -35,6 +36,7 @@ __all__ = [
     "box_iou",
     "expected_losses",
     "inspect",
+    "inspect_video",
     "mask_scores",
     "nms",
 ]
@@ -44,6 +46,7 @@ _HOMES = {
     "geometry": ("Box", "Mask", "box_iou", "mask_scores", "nms"),
     "pipeline": ("Inspector", "inspect"),
     "record": ("Inspection",),
+    "video": ("inspect_video",),
 }
 
 

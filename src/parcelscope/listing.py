@@ -11,6 +11,24 @@ from parcelscope.photo import Photo, PhotoError, find_photos, read_photo
 from parcelscope.report.folder import is_result
 
 IN_MEMORY_BYTES = 1_000_000
+VIDEO_SUFFIXES = (
+    ".3gp",
+    ".asf",
+    ".avi",
+    ".flv",
+    ".m2ts",
+    ".m4v",
+    ".mkv",
+    ".mov",
+    ".mp4",
+    ".mpeg",
+    ".mpg",
+    ".mts",
+    ".ogv",
+    ".ts",
+    ".webm",
+    ".wmv",
+)
 
 
 class Listed(NamedTuple):
@@ -18,6 +36,10 @@ class Listed(NamedTuple):
 
     path: str
     name: str
+
+    @property
+    def is_video(self) -> bool:
+        return self.path.lower().endswith(VIDEO_SUFFIXES)
 
     def read(self) -> Photo | PhotoError:
         try:

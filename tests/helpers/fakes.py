@@ -77,6 +77,13 @@ class ByColour:
         parcel = sighting(0.95, box, ["crush"], size=size) if stained else sighting(0.01, box, size=size)
         return Perception((parcel,), transforms=(view.transform,))
 
+    def locate(self, photo, window):
+        return self.perceive(photo).parcels
+
+    def examine(self, photo, boxes):
+        seen, size = self.perceive(photo), (photo.width, photo.height)
+        return seen if seen.parcels else Perception(tuple(sighting(0.5, box, (), [DARK], size) for box, _ in boxes))
+
 
 def picture(damaged=False):
     image = Image.new("RGB", (WIDTH, HEIGHT), "grey")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+from belts import Rider, carton, film, steady, write_video
 from labelled import coco, result, write
 from sites import INSPECTOR, POLICY, model_folder, photo, run
 
@@ -81,6 +82,7 @@ PROPS = {
     **dict.fromkeys(["site.pem", "site.key"], _certificate),
     **dict.fromkeys(["labels", "labels/images"], lambda _: _labelled(Path("labels"), label="box")),
     "export": lambda path: _parts(path, PHOTOS, held_out=0.2),
+    "belt.mp4": lambda path: write_video(path, film([Rider(carton(), -0.2)], steady(1.5, 0.05))),
     "parts": _parts,
     "records": _records,
     "draft.txt": _draft,

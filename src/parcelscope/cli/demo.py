@@ -20,8 +20,8 @@ def demo(
     serve: Annotated[bool, typer.Option("--serve", help="Start a station with the samples in it.")] = False,
     port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="The port, with --serve.")] = 8000,
 ) -> None:
-    """Inspect the bundled sample pictures and show the results."""
-    from parcelscope.cli.inspection.runs import Run, list_photos
+    """Inspect the bundled sample pictures and belt video, and show the results."""
+    from parcelscope.cli.inspection.runs import Run, list_photos, photos_and_videos
     from parcelscope.cli.station.serve import serve_demo
 
     if serve:
@@ -29,4 +29,5 @@ def demo(
         return
     inspector = load_inspector(model, policy)
     say(SAMPLES_NOTICE)
-    Run(inspector, out=out, notice=SAMPLES_NOTICE).inspect(list_photos(sorted(SAMPLES.glob("*.jpg"))))
+    samples = list_photos([*sorted(SAMPLES.glob("*.jpg")), *SAMPLES.glob("*.mp4")])
+    Run(inspector, out=out, notice=SAMPLES_NOTICE).inspect(*photos_and_videos(samples))

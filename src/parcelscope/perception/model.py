@@ -47,6 +47,13 @@ class Model:
         sightings = tuple(self._sighting(seen, search) for seen in parcels)
         return Perception(sightings, tuple(doubts), search.transforms)
 
+    def locate(self, photo: Photo, window: Box) -> tuple[Sighting, ...]:
+        """The finds of one look at `window`, best first, without those that the window cuts. None is judged."""
+        finds = Search(photo, self.network, self.thresholds).look(window).finds()
+        return tuple(
+            Sighting(one.box, one.score, one.mask, 0.5, doubts=(NOT_CLOSE,)) for one in finds if not one.sides_cut
+        )
+
     def examine(self, photo: Photo, boxes: Sequence[tuple[Box, float]]) -> Perception:
         """Outline and assess the parcels that another detector located, each with its box and score."""
         search, parcels, made_out = Search(photo, self.network, self.thresholds), [], []

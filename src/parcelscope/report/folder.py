@@ -26,11 +26,17 @@ class ResultsFolder:
     pdf: bool = False
 
     def add(
-        self, inspection: Inspection, photos: Sequence[Photo | PhotoError | None], decision: Decision | None = None
+        self,
+        inspection: Inspection,
+        photos: Sequence[Photo | PhotoError | None],
+        decision: Decision | None = None,
+        name: str | None = None,
     ) -> IndexEntry:
-        """Write the record, the report and each readable photo's pictures."""
-        stem = re.sub(r"[^\w-]+", "_", PurePath(inspection.photos[0].name).stem).lstrip("-")[:60] or "photo"
-        folder = self._claim(stem, "", Path.mkdir)
+        """Write the record, the report and each photo's pictures, in a folder named after the file `name`.
+
+        The default is the first photo's name.
+        """
+        folder = self._claim(_stem(name or inspection.photos[0].name), "", Path.mkdir)
         (folder / RECORD).write_text(record_json(inspection, decision, indent=2) + "\n", encoding="utf-8")
         pictures: dict[str, bytes | None] = {}
         for number, (photo, record) in enumerate(zip(photos, inspection.photos, strict=True), start=1):
@@ -54,6 +60,10 @@ class ResultsFolder:
             page.writelines(index_page(index, self.notice))
         return path
 
+    def claim_video(self, name: str) -> Path:
+        """Create the empty file that the annotated copy of the video `name` is to be written to."""
+        return self._claim(f"{_stem(name)}-annotated", ".mp4", partial(Path.touch, exist_ok=False))
+
     def _claim(self, stem: str, suffix: str, create: Callable[[Path], None]) -> Path:
         """Create the first free path of `stem`, `stem-2`, ... This is atomic, so two runs never get the same one."""
 
@@ -70,6 +80,12 @@ class ResultsFolder:
 
 
 def is_result(path: Path) -> bool:
-    """Whether `path` is a picture or a PDF that a `ResultsFolder` wrote, which is no photo to inspect."""
-    ours = path.name == PDF or re.fullmatch(r"annotated-\d+\.jpg|labels-\d+\.png", path.name)
+    """Whether `path` is a picture, a video or a PDF that a `ResultsFolder` wrote, which is nothing to inspect."""
+    if re.fullmatch(r".+-annotated(-\d+)?\.mp4", path.name):
+        return any(path.parent.glob(f"*/{RECORD}"))
+    ours = path.name == PDF or re.fullmatch(r"(annotated|frame)-\d+\.jpg|labels-\d+\.png", path.name)
     return bool(ours) and path.with_name(RECORD).exists()
+
+
+def _stem(name: str) -> str:
+    return re.sub(r"[^\w-]+", "_", PurePath(name).stem).lstrip("-")[:60] or "photo"

@@ -18,7 +18,7 @@ app = typer.Typer()
 @app.command()
 def inspect(
     # Text, since a Path would turn s3:// into s3:/
-    paths: Annotated[list[str], typer.Argument(metavar="PATH", help="Photos, and folders of photos.")],
+    paths: Annotated[list[str], typer.Argument(metavar="PATH", help="Photos, videos, and folders of them.")],
     json: Annotated[bool, typer.Option("--json", help="Print a record a line, in place of the table.")] = False,
     out: Annotated[str | None, typer.Option(metavar="DIR", help="Write records, pictures and reports here.")] = None,
     pdf: Annotated[bool, typer.Option("--pdf", help="With --out, write each report as a PDF too.")] = False,
@@ -39,8 +39,8 @@ def inspect(
         Literal["jsonl", "parquet"] | None, typer.Option(help="What --ray writes to --out; jsonl unless told.")
     ] = None,
 ) -> None:
-    """Find parcels, mark damage and recommend an action."""
-    from parcelscope.cli.inspection.runs import Run, list_photos
+    """Find parcels, mark damage and recommend an action: for each photo, or each parcel that passes in a video."""
+    from parcelscope.cli.inspection.runs import Run, list_photos, photos_and_videos
     from parcelscope.decision import SuppliedProbability
     from parcelscope.pipeline import Inspector
 
@@ -58,7 +58,9 @@ def inspect(
         fail("--format and s3:// need --ray")
     if pdf and not out:
         fail("--pdf needs --out, the folder to write it in")
-    photos = list_photos([Path(path) for path in paths])
+    photos, videos = photos_and_videos(list_photos([Path(path) for path in paths]))
+    if videos and (one_scan or detector or p_severe is not None):
+        fail(f"{videos[0].name} is a video, and --one-scan, --detector and --p-severe are for photos only")
     supplied = None
     if p_severe is not None or source is not None:
         if p_severe is None or not 0 <= p_severe <= 1 or not source or not source.strip():
@@ -70,4 +72,4 @@ def inspect(
     folder = Path(out) if out else None
     Run(
         inspector, json=json, out=folder, supplied=supplied, pdf=pdf, one_scan=one_scan, batched=device == "cuda"
-    ).inspect(photos)
+    ).inspect(photos, videos)

@@ -3,7 +3,7 @@
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
@@ -39,13 +39,27 @@ class Skipped:
 
 
 def list_photos(paths: Sequence[Path]) -> Listing:
-    """Every photo under `paths`. Prints how many other files were skipped."""
+    """Every photo under `paths`, and every video. Prints how many other files were skipped."""
     skipped = Skipped()
     photos = Listing(photo for given in paths for photo in photos_under(given, skipped))
     skipped.tell()
     if not photos:
         fail("no photos found in " + printable(", ".join(map(str, paths))))
     return photos
+
+
+def photos_and_videos(files: Listing) -> tuple[Listing, list[Listed]]:
+    videos = [listed for listed in files if listed.is_video]
+    return Listing(listed for listed in files if not listed.is_video) if videos else files, videos
+
+
+@dataclass
+class Tally:
+    """What a run has given so far."""
+
+    actions: Counter[Action] = field(default_factory=Counter)
+    index: Index = field(default_factory=Index)
+    faults: int = 0
 
 
 @dataclass(frozen=True)
@@ -59,45 +73,67 @@ class Run:
     one_scan: bool = False
     batched: bool = False
 
-    def inspect(self, photos: Listing) -> None:
+    def inspect(self, photos: Listing, videos: Sequence[Listed] = ()) -> None:
         """Show each result as it arrives, and keep none in memory. Exits with status 1 if any file was refused."""
+        tally = Tally()
         try:
             if self.out:
                 self.out.mkdir(parents=True, exist_ok=True)
-            refused = self._all(photos)
+            if photos:
+                self._photos(photos, tally)
+            for video in videos:
+                self._video(video, tally)
+            self._sum_up(tally, several=tally.actions.total() > 1 or bool(videos))
         except BrokenPipeError:  # a program such as `head` closed the pipe; Typer then exits quietly
             raise
         except OSError as error:
             fail(f"cannot write the results to {error.filename or self.out or 'standard output'} ({error.strerror})")
-        if refused:
+        if tally.faults:
             raise typer.Exit(1)
 
-    def _all(self, photos: Listing) -> int:
+    @property
+    def _folder(self) -> ResultsFolder | None:
+        return ResultsFolder(self.out, self.notice, self.pdf) if self.out else None
+
+    def _photos(self, photos: Listing, tally: Tally) -> None:
         scans = [list(photos)] if self.one_scan else ([photo] for photo in photos)
         total, views = (1, len(photos)) if self.one_scan else (len(photos), 1)
         name_width = len(table.title(photos.longest_name, views))
         if not self.json:
             typer.echo(table.heading(name_width))
-        actions, index, refused = Counter[Action](), Index(), 0
         results = map_in_order(self._one, scans, BATCH_WORKERS if self.batched else WORKERS)
         # No progress bar is needed while the rows appear on the terminal.
         for inspection, entry in results if sys.stdout.isatty() else with_progress(results, total):
-            typer.echo(inspection.model_dump_json().encode() if self.json else table.row(inspection, name_width))
-            actions[inspection.recommendation.action] += 1
-            refused += tell_refusals(inspection)
-            if entry:
-                index.add(entry)
-        if total > 1:
-            tell_actions(actions)
-        if self.out:
-            page = total > 1 and ResultsFolder(self.out, self.notice).write_index(index)
-            say(f"Report: {page or self.out / index.worst()[0].folder / REPORT}")
-        return refused
+            self._show(inspection, table.row(inspection, name_width), entry, tally)
+            tally.faults += tell_refusals(inspection)
+
+    def _video(self, video: Listed, tally: Tally) -> None:
+        from parcelscope.cli.inspection.videos import VideoRun  # FFmpeg is only paid for when there is a video
+
+        run = VideoRun(video, self.inspector, self._folder)
+        if not self.json:
+            typer.echo(table.passage_heading(video.name))
+        for number, inspection, entry in run.results():
+            self._show(inspection, table.passage_row(number, inspection), entry, tally)
+        tally.faults += run.faults
+
+    def _show(self, inspection: Inspection, row: str, entry: IndexEntry | None, tally: Tally) -> None:
+        typer.echo(inspection.model_dump_json().encode() if self.json else row)
+        tally.actions[inspection.recommendation.action] += 1
+        if entry:
+            tally.index.add(entry)
+
+    def _sum_up(self, tally: Tally, *, several: bool) -> None:
+        if several and tally.actions:
+            tell_actions(tally.actions)
+        if self._folder and tally.actions:
+            only_report = self._folder.path / tally.index.worst()[0].folder / REPORT
+            say(f"Report: {self._folder.write_index(tally.index) if several else only_report}")
 
     def _one(self, scan: Sequence[Listed]) -> tuple[Inspection, IndexEntry | None]:
         photos = [listed.read() for listed in scan]
         inspection = self.inspector.inspect(*photos, supplied=self.supplied)
-        return inspection, ResultsFolder(self.out, self.notice, self.pdf).add(inspection, photos) if self.out else None
+        return inspection, self._folder.add(inspection, photos) if self._folder else None
 
 
 def tell_refusals(inspection: Inspection) -> int:

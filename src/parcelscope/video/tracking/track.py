@@ -1,0 +1,137 @@
+"""One thing that is being followed."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from parcelscope.video.frames import SMALL_SIDE, Array
+from parcelscope.video.tracking import outlines
+from parcelscope.video.tracking.appearance import Appearance
+
+SURE_SCORE = 0.6  # with this score from the model, it is a parcel
+MOVED = 0.03 * SMALL_SIDE  # pixels; less than this is jitter
+PARCEL_DISTANCE = 0.08 * SMALL_SIDE  # a parcel that moves this far has passed
+THING_DISTANCE, THING_FRAMES = 0.16 * SMALL_SIDE, 6  # anything else must move this far by itself, over so many frames
+COMPANY_DISTANCE = 0.35 * SMALL_SIDE
+LOST_MISMATCH = 0.72  # a thing that matches worse than this is hidden
+GOOD_MISMATCH = 0.45
+INERTIA, HALF_SEEN_INERTIA = 0.12, 0.5  # where less of a parcel is seen, its speed counts for more
+EDGE = 1.5  # pixels; an outline this near the frame's edge is taken to be cut by it
+FASTEST = 1.5 * SMALL_SIDE  # pixels a second, which a thing of unknown speed is searched for at
+
+
+@dataclass(eq=False)
+class Track:
+    """A track begins as a patch of foreground, and takes its shape from that patch in each frame.
+
+    Once the model has outlined it as a parcel it is `recognised`: it keeps that outline, and so stays apart from
+    whatever it touches.
+
+    Attributes:
+        outline: Where it is now.
+        start, last_seen: Seconds.
+        velocity: Pixels a second; None until it has been found again once.
+        shift, position: Its latest move, and the sum of all. A change of shape does not move it.
+        origin, travelled: Where its centre was at first, and the farthest that it has been from there.
+        mismatch: How badly it matched in the latest frame, from 0 to 1.
+        score, best_score: The model's confidence in the outline that it has now, or 0; and the highest so far.
+        looked_at: Its position and side when the model last looked at it.
+        seen_with: The numbers of the tracks that one look showed to be other parcels.
+        distance_alone, frames_alone: How much of its way it was not lying against a larger parcel.
+        distance_beside: How far it has ridden against a larger parcel, and been too large for a fringe of that one.
+        frames_inside: For how many frames in a row it has ridden inside another track's outline.
+        born_beside: Whether it first appeared against a parcel.
+        shares_start: Whether a parcel that came in ahead of it was once part of this track.
+        company: The unrecognised things that have ridden far against it.
+        interrupted: Whether frames went missing while it was in view.
+    """
+
+    number: int
+    outline: Array
+    appearance: Appearance
+    start: float
+    last_seen: float
+    origin: Array
+    velocity: Array | None = None
+    position: Array = field(default_factory=lambda: np.zeros(2))
+    shift: Array = field(default_factory=lambda: np.zeros(2))
+    travelled: float = 0
+    mismatch: float = 0
+    hidden: bool = False
+    score: float = 0
+    best_score: float = 0
+    looked_at: tuple[Array, float] | None = None
+    seen_with: set[int] = field(default_factory=set)
+    distance_alone: float = 0
+    frames_alone: int = 0
+    distance_beside: float = 0
+    frames_inside: int = 0
+    born_beside: bool = False
+    shares_start: bool = False
+    company: set["Track"] = field(default_factory=set)
+    interrupted: bool = False
+
+    @property
+    def is_passage(self) -> bool:
+        """Whether it deserves a record: it is a parcel that moved, or something else that clearly moved through."""
+        if self.best_score >= SURE_SCORE:
+            return self.travelled >= (MOVED if self.interrupted else PARCEL_DISTANCE)
+        return min(self.travelled, self.distance_alone) >= THING_DISTANCE and self.frames_alone >= THING_FRAMES
+
+    @property
+    def accompanied(self) -> bool:
+        """Whether something rode against it that has no record of its own, and was not found to be a part of it."""
+        return any(other.distance_beside > COMPANY_DISTANCE and not other.is_passage for other in self.company)
+
+    @property
+    def recognised(self) -> bool:
+        return self.score > 0
+
+    @property
+    def side(self) -> float:
+        return outlines.side(self.outline)
+
+    def follow(self, layers: Array, seconds: float) -> None:
+        """Move to where it is, `seconds` later. If it cannot be found, it is taken to keep its speed."""
+        if self.velocity is None:
+            expected, reach = np.zeros(2), min(FASTEST * seconds, SMALL_SIDE / 4)
+        else:
+            expected = self.velocity * seconds
+            reach = max(0.6 * float(np.linalg.norm(expected)), 0.3 * self.side if self.hidden else 3)
+        cut = cut_on_its_way(self.outline, self.position, layers.shape)
+        inertia = HALF_SEEN_INERTIA if self.recognised and (cut or self.mismatch > 0.3) else INERTIA
+        match = self.appearance.find(layers, self.outline, expected, reach, inertia)
+        was_hidden, self.hidden, self.mismatch = self.hidden, match.mismatch > LOST_MISMATCH, match.mismatch
+        shift = expected if self.hidden else match.shift
+        self.outline = self.outline + shift
+        self.position, self.shift = self.position + shift, shift
+        if self.hidden:
+            return
+        # A belt's pattern can shift inside an outline that stays, and an outline can change around what stays.
+        distances = np.linalg.norm([self.position, outlines.centre(self.outline) - self.origin], axis=1)
+        self.travelled = max(self.travelled, float(distances.min()))
+        if self.velocity is None:
+            self.velocity = shift / seconds
+        elif not was_hidden:
+            trust = 0.6 if match.mismatch < GOOD_MISMATCH else 0.2
+            self.velocity = self.velocity + trust * (shift / seconds - self.velocity)
+        if self.recognised:
+            centre, growth = outlines.centre(self.outline), 1 if cut else match.growth
+            self.outline = outlines.scaled(self.outline, growth)
+            self.appearance.adapt(layers, centre, growth)
+
+    def reshape(self, outline: Array, pixels: Array, layers: Array, seconds: float) -> None:
+        """Take a newly measured outline, and the look of its pixels."""
+        self.outline, self.appearance = outline, Appearance.of(pixels, outlines.centre(outline), layers)
+        self.hidden, self.mismatch, self.last_seen = False, 0, seconds
+
+
+def cut_sides(outline: Array, shape: tuple[int, ...]) -> Array:
+    """(2, 2): whether the frame cuts the outline on its low and its high side, in x and in y."""
+    return np.array([outline.min(axis=0) < EDGE, outline.max(axis=0) > np.array(shape[1::-1]) - EDGE])
+
+
+def cut_on_its_way(outline: Array, heading: Array, shape: tuple[int, ...]) -> bool:
+    """Whether it is partly in or out. A parcel that the frame cuts only at its side will never be seen any better."""
+    along = np.abs(heading) >= 0.5 * np.abs(heading).max()
+    return bool((cut_sides(outline, shape) & along).any())

@@ -1,0 +1,155 @@
+"""Following everything that moves through the zone, from frame to frame, with no network."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from dataclasses import replace
+from itertools import count
+
+import numpy as np
+
+from parcelscope.geometry import Box
+from parcelscope.video.frames import Array
+from parcelscope.video.tracking import neighbours, outlines
+from parcelscope.video.tracking.appearance import Appearance, layered
+from parcelscope.video.tracking.background import SETTLING_SECONDS, Background, blobs, changes
+from parcelscope.video.tracking.track import MOVED, Track, cut_sides
+
+MIN_BLOB_AREA = 30  # pixels
+MIN_CHANGE_AREA = 12  # with fewer changed pixels than this, nothing has happened
+LONGEST_HIDDEN = 1.5  # seconds
+LEFT_ZONE = 0.08  # the share of a thing that may still be in the zone when it has left
+MARGIN = 0.1  # of a parcel's side: foreground this near it is its own blur, or the error in its outline
+EXACT_MISMATCH = 0.2
+MOST_TRACKS = 60
+
+
+class Tracker:
+    """Call `update` with each picture. `tracks` are the things in view.
+
+    Attributes:
+        zone: The outline of the part of the picture that is watched.
+        layers, foreground, changed: The latest picture as `Appearance` reads it, and its masks.
+    """
+
+    def __init__(self, first_pictures: Sequence[Array], zone: Box) -> None:
+        """`zone` is in shares of the picture's width and height."""
+        self._background = Background(first_pictures)
+        self._picture, self._seconds = first_pictures[0], -np.inf
+        self.shape = self._picture.shape
+        self.zone = zone.corners * self.shape[1::-1]
+        self._in_zone = outlines.painted([self.zone], self.shape)
+        self.foreground = self.changed = np.zeros_like(self._in_zone)
+        self.layers = layered(self._picture, self.foreground)
+        self.tracks: list[Track] = []
+        self._numbers = count(1)
+
+    def is_unchanged(self, picture: Array) -> bool:
+        """Whether `picture` shows nothing new in the zone since the last update."""
+        return int(np.count_nonzero(changes(picture, self._picture) & self._in_zone)) < MIN_CHANGE_AREA
+
+    def continues(self, picture: Array, step: float) -> bool:
+        """Whether `picture` shows every parcel where it would be after one `step`, whatever its time says."""
+        layers = layered(picture, self._background.foreground(picture))
+        moving = [replace(track, appearance=deepcopy(track.appearance)) for track in self.tracks if track.is_passage]
+        for track in moving:
+            track.follow(layers, step)
+        return bool(moving) and all(track.mismatch < EXACT_MISMATCH for track in moving)
+
+    def update(self, picture: Array, seconds: float, step: float) -> list[Track]:
+        """Follow each track into `picture`, over a `step` of so many seconds. Returns the tracks that have ended."""
+        self.changed = changes(picture, self._picture) & self._in_zone
+        self.foreground = self._background.foreground(picture)
+        self.layers = layered(picture, self.foreground)
+        elapsed, self._picture, self._seconds = min(seconds - self._seconds, SETTLING_SECONDS / 2), picture, seconds
+
+        for track in self.tracks:
+            track.follow(self.layers, step)
+            if track.recognised and not track.hidden:
+                track.last_seen = seconds
+        self.explain_foreground()
+        self.tracks = neighbours.without_doubles(self.tracks)
+        neighbours.note_company(self.tracks)
+        ended = [track for track in self.tracks if self._has_ended(track)]
+        self.tracks = [track for track in self.tracks if track not in ended]
+
+        followed = [track.outline for track in self.tracks if self._keeps_out_of_background(track)]
+        self._background.learn(picture, self.changed, outlines.painted(followed, self.shape, MARGIN), elapsed)
+        return ended
+
+    def explain_foreground(self) -> None:
+        """Give each patch of foreground that is no recognised parcel to an unrecognised track, or to a new one."""
+        parcels = [track.outline for track in self.tracks if track.recognised and not track.hidden]
+        covered = outlines.painted(parcels, self.shape, MARGIN)
+        waiting = [track for track in self.tracks if not track.recognised or track.hidden]
+        for pixels in blobs(self.foreground & self._in_zone & (1 - covered), MIN_BLOB_AREA):
+            outline = outlines.around_pixels(pixels)
+            claimants = [track for track in waiting if _overlap(track.outline, outline) > 0.3]
+            beside = any(neighbours.touch(outline, parcel) for parcel in parcels)
+            # A grey parcel on a grey belt looks like a shadow, so a shadow must also have lain against a parcel.
+            may_be_shadow = beside or (claimants and all(track.born_beside for track in claimants))
+            if may_be_shadow and self._is_shadow(pixels):
+                continue
+            stays = any(outlines.iou(track.outline - track.shift, outline) > 0.9 for track in claimants)
+            if stays and self._background.forget_if_gone(self._picture, pixels):
+                continue
+            waiting = [track for track in waiting if track not in claimants]
+            if claimants:
+                self._give(claimants, outline, pixels)
+            elif len(self.tracks) < MOST_TRACKS:
+                self.begin(outline, pixels).born_beside = beside
+        for track in waiting:
+            track.hidden = True
+
+    def begin(self, outline: Array, pixels: Array) -> Track:
+        centre = outlines.centre(outline)
+        appearance = Appearance.of(pixels, centre, self.layers)
+        self.tracks.append(Track(next(self._numbers), outline, appearance, self._seconds, self._seconds, centre))
+        return self.tracks[-1]
+
+    def unexplained_change(self) -> int:
+        """How many pixels changed outside every track."""
+        covered = outlines.painted([track.outline for track in self.tracks], self.shape, 3 * MARGIN)
+        return int(np.count_nonzero(self.changed > covered))
+
+    def _give(self, claimants: list[Track], outline: Array, pixels: Array) -> None:
+        """A patch goes to a lost parcel of about its size, or else to the unrecognised track that has come farthest."""
+        patches = [track for track in claimants if not track.recognised]
+        lost = [track for track in claimants if track.recognised and 0.7 < outlines.side(outline) / track.side < 1.8]
+        if not lost and not patches:
+            is_emerging = any(outlines.share_inside(outline, track.outline) > 0.7 for track in claimants)
+            if not is_emerging:
+                self.begin(outline, pixels).born_beside = True
+            return
+        kept = max(lost or patches, key=lambda track: track.travelled)
+        kept.interrupted = any(track.interrupted for track in [kept, *patches])
+        kept.score, kept.looked_at = 0, None if lost else kept.looked_at
+        kept.reshape(outline, pixels, self.layers, self._seconds)
+        self.tracks = [track for track in self.tracks if track is kept or track not in patches]
+
+    def _is_shadow(self, pixels: Array) -> bool:
+        columns, rows = pixels[:: len(pixels) // 200 + 1].T
+        return bool(self._background.shadows(self._picture, rows, columns).mean() > 0.55)
+
+    def _has_ended(self, track: Track) -> bool:
+        unseen = self._seconds - track.last_seen
+        if track.travelled < MOVED:
+            stands_still = track.recognised and self._seconds - track.start > SETTLING_SECONDS
+            if unseen > 0 or (stands_still and outlines.share_marked(track.outline, self.foreground) < 0.2):
+                return True
+        in_zone = outlines.shared_area(track.outline, self.zone)
+        if in_zone < LEFT_ZONE * min(outlines.area(track.outline), outlines.area(self.zone)):
+            return True
+        at_the_edge = cut_sides(track.outline, self.shape).any() and in_zone < 0.5 * outlines.area(track.outline)
+        return unseen > LONGEST_HIDDEN or (track.hidden and bool(at_the_edge))
+
+    def _keeps_out_of_background(self, track: Track) -> bool:
+        if track.hidden:
+            return False
+        if not track.recognised and outlines.area(track.outline) > 0.6 * outlines.area(self.zone):
+            return False  # a change of light, or the belt's own pattern
+        return track.travelled >= MOVED or self._seconds - track.start < SETTLING_SECONDS
+
+
+def _overlap(one: Array, other: Array) -> float:
+    """The share of the smaller outline that lies in the other."""
+    return outlines.shared_area(one, other) / max(min(outlines.area(one), outlines.area(other)), 1e-6)
