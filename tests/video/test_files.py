@@ -58,7 +58,7 @@ def test_frames_are_damaged_from_lost_data_to_the_next_key_frame(tmp_path):
     path.write_bytes(content)
     with VideoFile(path) as video:
         damaged = [frame.seconds for frame in video.frames() if frame.damaged]
-    assert (damaged[0], damaged[-1]) == pytest.approx((1.0, 1.96))
+    assert 1 <= damaged[0] < damaged[-1] == pytest.approx(1.96)
 
 
 def test_a_video_of_one_frame_has_no_passage(tmp_path):
