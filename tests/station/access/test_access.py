@@ -45,6 +45,8 @@ ALLOWED = {
         POST /api/webhooks/{id}/retry, GET /api/policy/history, GET /api/retention, POST /api/retention/preview,
         PUT /api/retention, POST /api/inspections/{id}/erasure,
         GET /api/models, POST /api/models/{id}/activation, POST /api/models/rollback, POST /api/validations,
+        GET /api/trial, POST /api/trial, DELETE /api/trial, GET /api/adaptation, POST /api/adaptation,
+        POST /api/automation/approval, GET /automation/validations/{id},
         GET /api/automation, PUT /api/automation, DELETE /api/automation
     """,
 }

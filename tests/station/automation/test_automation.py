@@ -150,7 +150,7 @@ def test_what_does_not_open_the_gate(dock, tmp_path):
     ("really", "told"),
     [
         ({"rows": cases(caught=5, intact=1) + cases(caught=1, found="minor")}, "reviewers found: 5,"),
-        ({"rows": cases(caught=6, intact=1) + cases(intact=1, found="severe")}, "of which released: 1,"),
+        ({"rows": cases(caught=6, intact=1) + cases(intact=1, found="severe")}, "of which released: 1."),
         ({"tracking_number": "T1"}, "reviewers found: 1,"),
         ({"rate": 0}, "reviewers found: 0,"),
         ({"rate": 0.5}, "sample rate of 50.0%"),

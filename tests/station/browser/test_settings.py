@@ -2,8 +2,7 @@
 
 from datetime import timedelta
 
-import pytest
-from browsing import LAPTOP, PHONE, check_page
+from browsing import PHONE, check_page
 from dock import DAMAGED, DARK, INTACT
 from playwright.sync_api import expect
 from shifts import Warehouse
@@ -178,13 +177,3 @@ def test_the_dashboard_tells_decisions_from_recommendations_and_counts_correctio
     page.goto("/dashboard")
     expect(page.locator(".tiles .figure")).to_have_text(["3", "2", "1", "50.0%"])
     expect(page.get_by_text("0 released, 2 held")).to_be_visible()
-
-
-@pytest.mark.parametrize("size", [LAPTOP, PHONE], ids=["laptop", "phone"])
-def test_every_page_is_accessible_and_fits(dock, visit, size):
-    dock.decide(dock.scan(DAMAGED), "release", reason="Only a stain.").raise_for_status()
-    page = visit("admin", size)
-    settings = [f"/settings/{name}" for name in ("policy", "models", "webhooks", "retention", "audit")]
-    for path in ("/dashboard", "/settings", *settings, "/login"):
-        page.goto(path)
-        check_page(page)

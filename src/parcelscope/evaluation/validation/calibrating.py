@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from parcelscope.decision import Calibration
 from parcelscope.decision.recommendation import obstacles
 from parcelscope.evaluation.validation.scans import Scan, Selection, independent
-from parcelscope.evaluation.validation.trials import Progress, inspect_all, no_progress
+from parcelscope.evaluation.validation.trials import Progress, Trial, inspect_all, no_progress
 from parcelscope.evaluation.validation.truth import EMPTY
 from parcelscope.pipeline import Inspector
 
@@ -36,13 +36,19 @@ def calibrate(
     trials = [one for one in inspect_all(uncalibrated, parcels, progress) if not obstacles(one.inspection.photos)]
     scans = [trial.scan for trial in trials]
     _require_cases(scans, least, f"usable (the model could not assess {len(parcels) - len(scans)} scans)")
+    return fit_calibration(trials, inspector.model.version, selection.name)
+
+
+def fit_calibration(trials: Sequence[Trial], model_version: str, source: str) -> Calibration:
+    """Fit a calibration to scans that the model has assessed. `source` says where they come from."""
+    scans = [trial.scan for trial in trials]
     severe = [scan.severe for scan in scans]
     fitted = Calibration.fit(
         [max(one.damage_score for photo in trial.inspection.photos for one in photo.subjects) for trial in trials],
         severe,
         weights=[1 / scan.review_chance for scan in scans],
-        model_version=inspector.model.version,
-        measured_on=f"{len(scans)} labelled scans ({sum(severe)} severe) of {selection.name}",
+        model_version=model_version,
+        measured_on=f"{len(scans)} labelled scans ({sum(severe)} severe) of {source}",
     )
     photos = {digest for scan in scans for digest in scan.hashes}
     groups = {view.image.group for scan in scans for view in scan.views if view.image.group}

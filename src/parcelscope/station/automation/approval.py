@@ -1,4 +1,4 @@
-"""The way through the gate: a validation that the station accepts, and then an admin's word."""
+"""Turning automation on: the station accepts a validation, and then an admin approves."""
 
 import json
 from collections.abc import Collection, Iterator
@@ -9,16 +9,27 @@ import sqlalchemy as sa
 from parcelscope.decision import SettingsError
 from parcelscope.decision.automation import Versions, policy_obstacles
 from parcelscope.decision.settings import parse_settings
+from parcelscope.evaluation.validation.promises import count_promise
 from parcelscope.evaluation.validation.record import Validation
 from parcelscope.station.access.accounts import User
 from parcelscope.station.automation import drift
-from parcelscope.station.automation.cross_check import recount, taken_here
-from parcelscope.station.errors import ConflictError, StationError
+from parcelscope.station.automation.cross_check import require_borne_out, taken_here
+from parcelscope.station.errors import ConflictError, NotFoundError, StationError
 from parcelscope.station.runtime import models
-from parcelscope.station.runtime.automation_state import SUBJECT, WITHDRAWN, Gate, close_gate, gate_now, set_gate
+from parcelscope.station.runtime.automation_state import (
+    ACCEPTED,
+    SUBJECT,
+    WITHDRAWN,
+    Gate,
+    close_gate,
+    gate_now,
+    set_gate,
+)
 from parcelscope.station.runtime.instance import Station
-from parcelscope.station.runtime.policies import policy_in_force
-from parcelscope.station.store import tables, trail
+from parcelscope.station.runtime.policies import change_policy, policy_in_force, policy_text
+from parcelscope.station.runtime.policy_editing import with_settings
+from parcelscope.station.runtime.trial_state import running_trial
+from parcelscope.station.store import now, tables, trail
 
 Automatic = Literal["release", "hold"]
 
@@ -33,6 +44,8 @@ class Status(Gate):
 def status(db: sa.Connection) -> Status:
     gate = gate_now(db)
     missing = [] if gate.validation else ["No passing validation stands for this model, calibration and policy."]
+    if running_trial(db):
+        missing.append("A trial is running.")
     sample = drift.drift(db, gate.validation) if gate.validation else None
     return Status(**dict(gate), obstacles=(*policy_obstacles(policy_in_force(db)), *missing), sample=sample)
 
@@ -45,21 +58,22 @@ def submit(station: Station, actor: str, content: bytes, source: str) -> Validat
         raise StationError(f"This is not a validation.json as `validate` writes it. {str(error)[:300]}") from error
     with station.database.read() as db:
         _require_acceptable(db, record)
-    if record.passed and (own := recount(station, record)).bound >= own.limit:
-        raise ConflictError(
-            "This station's own records do not bear this validation out. Severe parcels that reviewers found: "
-            f"{own.severe}, of which released: {own.released}, at a sample rate of {own.sample_rate:.1%}. "
-            f"That bounds misses at {own.bound:.2%}, and the limit is {own.limit:.2%}."
-        )
+    if record.passed:
+        require_borne_out(station, record)
     with station.database.write() as db:
-        _require_acceptable(db, record)  # anything may have changed during the recount
-        if not db.scalar(sa.select(sa.exists().where(tables.validations.c.id == record.id))):
-            trail.keep(db, actor, "validation.filed", record.id, record.model_dump_json())
-        if not record.passed:
-            close_gate(db, actor, f"Validation {record.id} did not pass.")
-        elif gate_now(db).validation != record.id:
-            set_gate(db, actor, "validation.accepted", Gate(validation=record.id, versions=record.versions))
+        file_validation(db, actor, record)
     return record
+
+
+def file_validation(db: sa.Connection, actor: str, record: Validation) -> None:
+    """Store a validation whose counts can be trusted. Raises `ConflictError` if it is not for what is in force."""
+    _require_acceptable(db, record)
+    if not db.scalar(sa.select(sa.exists().where(tables.validations.c.id == record.id))):
+        trail.keep(db, actor, "validation.filed", record.id, record.model_dump_json())
+    if not record.passed:
+        close_gate(db, actor, f"Validation {record.id} did not pass.")
+    elif gate_now(db).validation != record.id:
+        set_gate(db, actor, ACCEPTED, Gate(validation=record.id, versions=record.versions))
 
 
 def turn_on(db: sa.Connection, admin: User, actions: Collection[Automatic]) -> None:
@@ -69,6 +83,14 @@ def turn_on(db: sa.Connection, admin: User, actions: Collection[Automatic]) -> N
     if not actions or not set(actions) <= set(policy_in_force(db).permitted_actions):
         raise StationError("Choose release, hold or both, among the actions that the policy permits.")
     set_gate(db, admin.name, "automation.on", gate_now(db).model_copy(update={"actions": tuple(sorted(set(actions)))}))
+
+
+def approve(db: sa.Connection, admin: User, actions: Collection[Automatic]) -> None:
+    """Turn automation on, and make this admin the policy's approver if it names none."""
+    if not (policy_in_force(db).approved_by or "").strip():
+        signature = f"{admin.name}, {now().astimezone():%Y-%m-%d}"
+        change_policy(db, admin.name, with_settings(policy_text(db), {"approved_by": signature}))
+    turn_on(db, admin, actions)
 
 
 def turn_off(db: sa.Connection, actor: str) -> None:
@@ -83,6 +105,13 @@ def filed(db: sa.Connection, limit: int | None = None) -> list[Validation]:
     return [Validation.model_validate_json(document) for document in db.scalars(query)]
 
 
+def get_validation(db: sa.Connection, id: str) -> Validation:
+    """Raises `NotFoundError` if none with this id is on file."""
+    if document := db.scalar(sa.select(tables.validations.c.document).where(tables.validations.c.id == id)):
+        return Validation.model_validate_json(document)
+    raise NotFoundError("There is no such validation.")
+
+
 def _require_acceptable(db: sa.Connection, record: Validation) -> None:
     if refusal := next(_refusals(db, record), None):
         raise ConflictError(refusal)
@@ -95,13 +124,14 @@ def _refusals(db: sa.Connection, record: Validation) -> Iterator[str]:
         return
     if other := record.versions.differences(Versions(**used.values["versions"] | {"policy": policy.version})):
         yield f"This validation is for another {' and '.join(other)} than the station's. Put that in force first."
-    if record.misses.limit != policy.automation.miss_limit:
+    promised = count_promise([], policy)
+    if (type(record.promise), record.promise.limit) != (type(promised), promised.limit):
         yield "This validation states another limit than its policy does."
     if any(one.versions == record.versions and one.created_at > record.created_at for one in filed(db)):
         yield "A later validation of this model, calibration and policy is on file, and it is the one that counts."
     if leaked := len(models.seen_photos(db, used.values["id"]).intersection(record.photos)):
         yield f"The model was trained or calibrated on {leaked} of this validation's photos."
-    if not record.passed:  # bad news needs no more proof
+    if not record.passed:  # a failure can only turn automation off, so it needs no further checks
         return
     if foreign := len(set(record.photos)) - taken_here(db, record.photos):
         yield f"This station never took {foreign} of this validation's photos. Validate on its own export."

@@ -1,4 +1,4 @@
-"""A validation is a file that anyone can edit, made from labels that anyone can lose. The station counts again."""
+"""Checking a submitted validation against the station's own records, because anyone can edit a file."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
@@ -7,7 +7,8 @@ from typing import TypeVar
 import sqlalchemy as sa
 
 from parcelscope.decision.automation import Versions
-from parcelscope.evaluation.validation.record import Misses, Validation
+from parcelscope.evaluation.validation.promises import Checked, count_promise
+from parcelscope.evaluation.validation.record import Releases, Validation
 from parcelscope.pipeline import Inspector
 from parcelscope.station.errors import ConflictError
 from parcelscope.station.parcels.cases import Case, load_cases
@@ -22,21 +23,34 @@ BATCH = 200
 Item = TypeVar("Item")
 
 
-def recount(station: Station, record: Validation) -> Misses:
-    """Each count is the record's or the station's, whichever is less hopeful. It is slow, so hold no lock."""
+def require_borne_out(station: Station, record: Validation) -> None:
+    """Raise `ConflictError` unless the promise also holds on the findings that this station has for these photos.
+
+    It inspects the photos again, which is slow, so hold no lock.
+    """
     with station.database.read() as db:
         policy, cases = policy_in_force(db), [case for case in _cases_with(db, record.photos) if _is_evidence(case)]
     follow_active(station)
     inspector = replace(station.inspector, policy=policy)
     if Versions.of(inspector.model.version, inspector.calibration, policy) != record.versions:
         raise ConflictError("The model, calibration or policy that this process has is not the validated one.")
-    severe = [case for case in cases if case.finding and case.finding.condition == "severe"]
-    claimed, distinct = record.misses, len({tuple(case.hashes) for case in severe})
-    return Misses(
-        severe=min(claimed.severe, _parcels(severe), distinct),
-        released=max(claimed.released, _parcels([case for case in severe if _releases(station, inspector, case)])),
-        sample_rate=min([claimed.sample_rate, *(case.intake.sample_rate or 1 for case in cases)]),
-        limit=claimed.limit,
+    parcel_with_photos: dict[tuple[str, ...], int] = {}
+    checked = [
+        _checked(station, inspector, case, parcel_with_photos.setdefault(tuple(case.hashes), case.parcel))
+        for case in cases
+        if record.releases or _is_severe(case)  # the miss rate depends on the severe parcels alone
+    ]
+    lowest_rate = min((case.intake.sample_rate or 1 for case in cases), default=1)
+    own = count_promise(checked, policy).model_copy(update={"sample_rate": lowest_rate})
+    if own.proved:
+        return
+    if isinstance(own, Releases):
+        counts = own.summary
+    else:
+        counts = f"Severe parcels that reviewers found: {own.severe}, of which released: {own.released}."
+    raise ConflictError(
+        f"This station's own records do not bear this validation out. {counts} At a sample rate of "
+        f"{lowest_rate:.1%}, that bounds misses at {own.written(own.bound)}, and the limit is {own.written(own.limit)}."
     )
 
 
@@ -65,14 +79,16 @@ def _is_evidence(case: Case) -> bool:
     return fairly_drawn and case.finding is not None and not case.erased_photos
 
 
-def _releases(station: Station, inspector: Inspector, case: Case) -> bool:
+def _is_severe(case: Case) -> bool:
+    return case.finding is not None and case.finding.condition == "severe"
+
+
+def _checked(station: Station, inspector: Inspector, case: Case, parcel: int) -> Checked:
     with station.decoding:
         views = [original(station, case, index) for index, photo in enumerate(case.photos) if not photo.refused]
-        return inspector.inspect(*views).recommendation.action == "release"
-
-
-def _parcels(cases: Sequence[Case]) -> int:
-    return len({case.parcel for case in cases})
+        again = inspector.inspect(*views)
+    released, assessed = again.recommendation.action == "release", again.assessment.p_severe is not None
+    return Checked(parcel, _is_severe(case), released, assessed, case.intake.staged)
 
 
 def _batches(items: Sequence[Item]) -> Iterator[Sequence[Item]]:

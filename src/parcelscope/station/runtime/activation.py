@@ -11,16 +11,17 @@ from parcelscope.decision import SettingsError
 from parcelscope.perception import ModelError
 from parcelscope.pipeline import Inspector
 from parcelscope.station.errors import ConflictError, StationError
-from parcelscope.station.runtime.instance import SHIPPED, Station, model_history
+from parcelscope.station.runtime.instance import SHIPPED, Change, Station, model_history
 from parcelscope.station.runtime.models import DATA_FILES, active_id, get_model
 from parcelscope.station.store import trail
 
 Load = Callable[[Path | None], Inspector]
 
 
-def activate(station: Station, actor: str, id: str, load: Load | None = None) -> None:
+def activate(station: Station, actor: str, id: str, load: Load | None = None, along_with: Change | None = None) -> None:
+    """Load a stored model and inspect with it. Raises `StationError` if it cannot be loaded."""
     with station.switching:
-        station.use(_loaded(station, id, load), actor, id)
+        station.use(_loaded(station, id, load), actor, id, along_with=along_with)
 
 
 def roll_back(station: Station, actor: str) -> str:
@@ -56,14 +57,15 @@ def follow_active(station: Station) -> None:
 
 def _loaded(station: Station, id: str, load: Load | None = None) -> Inspector:
     try:
-        with _unpacked(station, id) as folder:
+        with unpacked(station, id) as folder:
             return (load or Inspector.load)(folder)
     except (ModelError, SettingsError) as error:
         raise StationError(f"Model {id} cannot be loaded, so nothing was changed: {error}") from error
 
 
 @contextmanager
-def _unpacked(station: Station, id: str) -> Iterator[Path | None]:
+def unpacked(station: Station, id: str) -> Iterator[Path | None]:
+    """A temporary folder with a stored model's files, or None for the shipped model."""
     if id == SHIPPED:
         yield None
         return

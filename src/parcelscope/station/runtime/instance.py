@@ -1,6 +1,7 @@
 """A station: its database, its photos and the model that it inspects with."""
 
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,7 +19,10 @@ from parcelscope.station.store import Database, open_photos, tables, trail
 SYSTEM = "(station)"  # the actor of what no user did; no user's name can have brackets
 CONSOLE = "(command line)"
 AUTOMATION = "(automation)"
+TRIAL = "(trial)"
 SHIPPED = "shipped"  # the id of the model that comes with the program
+
+Change = Callable[[sa.Connection], None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,14 +72,24 @@ class Station:
             raise StationError("This station has no model loaded.")
         return self._inspector
 
-    def use(self, inspector: Inspector, actor: str = SYSTEM, id: str = SHIPPED, rolled_back: bool = False) -> None:
+    def use(
+        self,
+        inspector: Inspector,
+        actor: str = SYSTEM,
+        id: str = SHIPPED,
+        rolled_back: bool = False,
+        along_with: Change | None = None,
+    ) -> None:
         """Inspect with this model and calibration from now on; scans under way finish with the old ones.
 
-        The policy is not taken from `inspector`: the one in force is in the database.
+        The policy is not taken from `inspector`: the one in force is in the database. `along_with` runs first, in the
+        same transaction, and can refuse the change by raising.
         """
         versions = Versions.of(inspector.model.version, inspector.calibration, inspector.policy)
         used = {"id": id, "versions": versions.model_dump(exclude={"policy"})}
         with self.database.write() as db:
+            if along_with:
+                along_with(db)
             last = model_history(db, limit=1)
             if not last or any(last[0].values[name] != value for name, value in used.items()):
                 trail.append(db, actor, "model.used", "model", None, **used, rolled_back=rolled_back)

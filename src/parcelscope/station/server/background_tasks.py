@@ -11,6 +11,7 @@ from parcelscope.station.runtime.activation import follow_active
 from parcelscope.station.runtime.instance import Station
 from parcelscope.station.server.malloc_tuning import return_free_memory
 from parcelscope.station.store.database import DamagedDatabaseError
+from parcelscope.station.trial.advancing import advance_trial
 from parcelscope.station.upkeep.retention import apply_retention
 
 PAUSE_AFTER_FAILURE_S = 10
@@ -28,6 +29,7 @@ def background_tasks(station: Station, watcher: Watcher | None = None) -> Iterat
         ("Following the active model", 2, lambda: follow_active(station)),
         ("Returning free memory", 10, return_free_memory),
         ("Checking the database", 86400, lambda: _check(station)),
+        ("Advancing the trial", 5, lambda: advance_trial(station)),
         ("Retention", 3600, lambda: apply_retention(station)),
     ]
     if watcher:

@@ -26,6 +26,7 @@ from parcelscope.station.errors import StationError, UnavailableError
 from parcelscope.station.intake.scans import TOO_MANY_VIEWS
 from parcelscope.station.runtime.instance import Station
 from parcelscope.station.store.database import DamagedDatabaseError, ReadOnlyDatabaseError
+from parcelscope.station.trial.adapting import Adapter
 from parcelscope.station.web import (
     administration,
     capture_pages,
@@ -39,6 +40,7 @@ from parcelscope.station.web import (
     review_pages,
     sessions,
     settings_pages,
+    trial,
 )
 from parcelscope.station.web.rendering import render
 
@@ -65,6 +67,7 @@ ROUTERS = [
         capture_pages,
         list_pages,
         review_pages,
+        trial,
     )
     for router in module.ROUTERS
 ]
@@ -85,6 +88,7 @@ def create_app(station: Station, notice: str | None = None) -> FastAPI:
     """`notice` is shown at the top of every page."""
     app = FastAPI(title="parcelscope station", version=__version__, docs_url=None, redoc_url=None)
     app.state.station, app.state.notice, app.state.metrics = station, notice, monitoring.Metrics(station)
+    app.state.adapter = Adapter(station)
     app.state.uploads = CapacityLimiter(2 * WORKERS)  # as many may be storing as inspecting
     for router in ROUTERS:
         app.include_router(router, responses={"4XX": {"model": Refusal, "description": "Refused, with the cause"}})
@@ -100,7 +104,9 @@ def _with_headers(app: ASGIApp) -> ASGIApp:
     async def wrapped(scope: Scope, receive: Receive, send: Send) -> None:
         async def sending(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(HEADERS)
+                headers = MutableHeaders(scope=message)
+                for name, value in HEADERS.items():
+                    headers.setdefault(name, value)
             await send(message)
 
         await app(scope, receive, sending)

@@ -8,6 +8,7 @@ from parcelscope.station.intake.scans import MAX_VIEWS
 from parcelscope.station.parcels.cases import load_case
 from parcelscope.station.parcels.search import own_scans
 from parcelscope.station.runtime.policies import policy_in_force
+from parcelscope.station.runtime.trial_state import running_trial
 from parcelscope.station.web.access import Caller, Here, router
 from parcelscope.station.web.instructions import instruction_for
 from parcelscope.station.web.rendering import render
@@ -22,12 +23,13 @@ ROUTERS = (operators,)
 def capture_page(request: Request, station: Here, user: Caller) -> Response:
     with station.database.read() as db:
         policy, recent = policy_in_force(db), own_scans(db, user.name).items
+        trial = running_trial(db)
     return render(
         request,
         "capture/page.html",
         policy=policy,
         recent=recent,
-        trial_running=False,
+        trial_running=trial is not None,
         max_views=MAX_VIEWS,
         max_bytes=MAX_BYTES - FORM_OVERHEAD,
         instruction_for=instruction_for,

@@ -61,6 +61,8 @@ def _while_queued(case: Case) -> Instruction:
         return Instruction(tone, f"Take {which} again.", reason)
     elif case.blockers:
         return Instruction(tone, SET_ASIDE, _blocked(case))
+    elif case.intake.sampled and case.intake.in_trial:
+        cause = "A trial is running"
     elif case.intake.sampled:
         cause = "It was picked for a random check"
     else:

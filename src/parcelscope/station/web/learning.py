@@ -1,20 +1,17 @@
-"""The API and the page for models, validations and automation."""
+"""The API for models, validations and automation."""
 
 from typing import Annotated
 
-from fastapi import Body, Request, Response, UploadFile
+from fastapi import Body, UploadFile
 
 from parcelscope.evaluation.validation.record import Validation
 from parcelscope.station.automation import approval
 from parcelscope.station.runtime import activation, models
-from parcelscope.station.runtime.policies import policy_in_force
 from parcelscope.station.web.access import Caller, Here, router
-from parcelscope.station.web.rendering import render
 
 admins = router("admin", prefix="/api", tags=["models and automation"])
 uploads = router("admin", max_body=20_000_000, prefix="/api", tags=["models and automation"])
-pages = router("admin", include_in_schema=False)
-ROUTERS = (admins, uploads, pages)
+ROUTERS = (admins, uploads)
 
 
 @admins.get("/models")
@@ -57,19 +54,17 @@ def turn_on_automation(
         return approval.status(db)
 
 
+@admins.post("/automation/approval")
+def approve_automation(
+    station: Here, admin: Caller, actions: Annotated[list[approval.Automatic], Body(embed=True)]
+) -> approval.Status:
+    """Turn automation on, and become the policy's approver if it names none."""
+    with station.database.write() as db:
+        approval.approve(db, admin, actions)
+        return approval.status(db)
+
+
 @admins.delete("/automation", status_code=204)
 def turn_off_automation(station: Here, admin: Caller) -> None:
     with station.database.write() as db:
         approval.turn_off(db, admin.name)
-
-
-@pages.get("/automation")
-def automation_page(request: Request, station: Here) -> Response:
-    with station.database.read() as db:
-        return render(
-            request,
-            "automation.html",
-            gate=approval.status(db),
-            policy=policy_in_force(db),
-            validations=approval.filed(db, limit=10),
-        )

@@ -1,7 +1,7 @@
 """Templates, and how they write times and charts."""
 
 import math
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from fastapi import Request
 from fastapi.responses import HTMLResponse
@@ -38,6 +38,14 @@ def local(moment: datetime) -> str:
     return moment.astimezone().strftime("%Y-%m-%d %H:%M %Z")
 
 
+def roughly(moment: datetime) -> str:
+    """A forecast: the hour if it is today, and otherwise only the day."""
+    moment = moment.astimezone() + timedelta(minutes=30)
+    if moment.date() == now().astimezone().date():
+        return f"{moment:%H}:00 today"
+    return f"{moment:%A} {moment.day} {moment:%B %Y}"
+
+
 def axis_top(highest: float) -> int:
     """A round, even number that is at least `highest`, so that the line halfway up is round too."""
     power: int = 10 ** int(math.log10(max(highest, 1)))
@@ -54,6 +62,8 @@ _TEMPLATES = Environment(loader=PackageLoader("parcelscope.station.web"), autoes
 _TEMPLATES.globals.update(
     KINDS=DAMAGE_KINDS, ROLES=ROLES, STATUSES=STATUSES, THUMBNAIL_SIDE=THUMBNAIL_SIDE, tables=tables
 )
-_TEMPLATES.filters.update(duration=duration, since=since, local=local, axis_top=axis_top, thousands="{:,}".format)
+_TEMPLATES.filters.update(
+    duration=duration, since=since, roughly=roughly, local=local, axis_top=axis_top, thousands="{:,}".format
+)
 _TEMPLATES.filters.update(counted=wording.count, summary=wording.summary, probability=tables.probability)
 _TEMPLATES.filters.update(name=name_of, packaging=packaging_of, cover=cover_index)
