@@ -22,6 +22,11 @@ def press(page, *keys):
         page.wait_for_timeout(150)
 
 
+def go_back(page):
+    """`page.go_back` waits for an event that Firefox does not always send."""
+    page.evaluate("setTimeout(() => history.back())")
+
+
 def add_photos(page, *photos):
     """To the capture form. They are called 1.png, 2.png and so on."""
     files = [{"name": f"{n}.png", "mimeType": "image/png", "buffer": photo} for n, photo in enumerate(photos, start=1)]
@@ -48,8 +53,10 @@ def check_page(page):
     """In both themes, axe finds nothing against accessibility, and the page does not scroll sideways."""
     require(AXE.is_file(), "axe-core (npm ci)")
     page.evaluate(AXE.read_text())
-    for theme in ("dark", "light"):
-        page.emulate_media(color_scheme=theme)
+    can_change_theme = page.context.browser.browser_type.name == "chromium"
+    for theme in ("dark", "light") if can_change_theme else ("light",):
+        if can_change_theme:
+            page.emulate_media(color_scheme=theme)
         violations = page.evaluate("axe.run({resultTypes: ['violations']}).then((result) => result.violations)")
         found = [f"{rule['id']}: {node['html'][:200]}" for rule in violations for node in rule["nodes"]]
         assert not found, f"{page.url}, {theme}: {found}"

@@ -1,7 +1,7 @@
 """The operator's page. Whatever fails, a photo reaches the station once, under its own parcel's number."""
 
 import pytest
-from browsing import PHONE, add_photos, check_page, end_sessions, inspect_parcel, number_of
+from browsing import PHONE, add_photos, check_page, end_sessions, go_back, inspect_parcel, number_of
 from dock import DAMAGED, DARK, INTACT, wait_for
 from playwright.sync_api import expect
 
@@ -51,7 +51,7 @@ def test_the_operator_is_told_what_to_do_and_later_sees_what_was_decided(dock, p
     expect(page.locator("#recent li")).to_contain_text(["On hold"])
     page.get_by_role("link", name="T1").click()
     expect(instruction(page)).to_have_text("Keep it aside. It was put on hold by reviewer.")
-    page.go_back()
+    go_back(page)
     expect(page.get_by_role("button", name="Inspect")).to_be_visible()
 
 
@@ -153,7 +153,7 @@ def test_a_refused_photo_is_taken_out_and_the_rest_is_kept(dock, page):
 
 def test_a_retake_keeps_the_number_and_the_damaged_view_and_lends_nothing_to_the_next_parcel(dock, page):
     inspect_parcel(page, "T1", DAMAGED, DARK)
-    expect(instruction(page)).to_contain_text("It looks crushed")
+    expect(instruction(page)).to_contain_text("crushed, and a reviewer will check it. First take view 2 again.")
     expect(page.locator("#result figure").first).to_contain_text("View 2: The photo is too dark")
     page.get_by_label("Retake view 2").set_input_files({"name": "new.png", "mimeType": "image/png", "buffer": INTACT})
     expect(page.get_by_alt_text("View 2, new.png")).to_be_visible()

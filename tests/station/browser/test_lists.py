@@ -1,6 +1,6 @@
 """The batch of releases, and search."""
 
-from browsing import PHONE, check_page, number_of
+from browsing import PHONE, check_page, go_back, number_of
 from dock import DAMAGED, INTACT
 from playwright.sync_api import expect
 
@@ -13,7 +13,7 @@ def test_an_unticked_parcel_stays_unticked_after_back_though_the_list_has_change
     page.get_by_role("link", name="T2").click()
     page.wait_for_url("/inspections/*")
     dock.decide(first, "release")
-    page.go_back()
+    go_back(page)
     expect(page.get_by_label("Release T1")).to_have_count(0)
     page.get_by_role("button", name="Release 1").click()
     expect(page.locator("#toast")).to_have_text("Released 1.")

@@ -1,6 +1,6 @@
 """Deciding: keys, refusals, two reviewers, and work that is not saved yet."""
 
-from browsing import check_page, press
+from browsing import check_page, go_back, press
 from dock import DAMAGED, DARK, INTACT
 from playwright.sync_api import expect
 
@@ -78,6 +78,16 @@ def test_a_decision_whose_reply_was_lost_can_be_sent_again(dock, network, visit)
     assert len(dock.again(case)["decisions"]) == 1
 
 
+def test_the_second_half_of_a_double_click_does_not_decide_the_next_parcel(dock, visit):
+    case = dock.scan(DARK, tracking_number="T1")
+    page = visit("reviewer")
+    page.goto("/queue/next")
+    page.get_by_role("button", name="Release").dispatch_event("click", {"detail": 2})
+    page.get_by_role("button", name="Hold").click()
+    expect(page.locator("#toast")).to_have_text("Held: T1")
+    assert len(dock.again(case)["decisions"]) == 1
+
+
 def test_skip_asks_about_unsaved_work_and_the_parcel_does_not_come_back(dock, visit):
     for number in ("T1", "T2", "T3"):
         dock.scan(DAMAGED, tracking_number=number)
@@ -100,7 +110,7 @@ def test_after_back_the_switches_agree_with_the_picture(dock, visit):
     expect(page.locator("#shapes .damage")).to_have_count(0)
     page.get_by_role("link", name="Search").click()
     page.wait_for_url("/search")
-    page.go_back()
+    go_back(page)
     expect(page.locator("#shapes .damage")).to_have_count(1)
     expect(page.get_by_role("checkbox", name="Damage")).to_be_checked()
 

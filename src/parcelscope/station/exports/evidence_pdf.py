@@ -69,6 +69,8 @@ def _shipment_rows(case: Case) -> Iterator[tuple[str, str]]:
     for name in sorted(attributes, key=lambda name: name.lower() != "carrier"):
         yield name[:1].upper() + name[1:].replace("_", " "), attributes[name]
     yield "Scanned", f"{_moment(case.created_at)}, by {case.intake.submitted_by}"
+    if case.intake.staged:
+        yield "Staged", "This parcel was damaged on purpose, for a trial of the station."
 
 
 def _described(tracking: Tracking) -> str:

@@ -36,11 +36,12 @@ def instruction_for(case: Case) -> Instruction:
         case "queued" | "replaced":
             return _while_queued(case)
         case "released" if case.blockers and not _released_despite_all(case):
-            return Instruction("review", SET_ASIDE, f"This scan was released, but not the parcel. {_blocked(case)}")
+            reason = f"This scan was released, but not the parcel. {case.blockers[0].message}"
+            return Instruction("review", SET_ASIDE, reason)
         case "released":
             return Instruction("release", "Load it.", f"It was released {_by_whom(case)}.")
         case "unconfirmed" if case.blockers:
-            return Instruction("review", SET_ASIDE, _blocked(case))
+            return Instruction("review", SET_ASIDE, case.blockers[0].message)
         case "unconfirmed":
             reason = "No serious damage was seen. It may leave once a reviewer has confirmed that."
             return Instruction("release", "Put it with the good parcels.", reason)
@@ -55,28 +56,33 @@ def _while_queued(case: Case) -> Instruction:
     elif any(parcel.action != "release" for parcel in judged):
         cause = "It may be damaged"
     elif case.views_to_retake and case.decision is None:
-        views = _listed([str(index + 1) for index in case.views_to_retake])
-        which = "the photo" if len(case.photos) == 1 else f"view{'s' if len(case.views_to_retake) > 1 else ''} {views}"
         reason = "The parcel could not be judged. If you cannot get a better photo, set it aside for a reviewer."
-        return Instruction(tone, f"Take {which} again.", reason)
+        return Instruction(tone, f"Take {_views_to_retake(case)} again.", reason)
     elif case.blockers:
-        return Instruction(tone, SET_ASIDE, _blocked(case))
+        return Instruction(tone, SET_ASIDE, case.blockers[0].message)
     elif case.intake.sampled and case.intake.in_trial:
         cause = "A trial is running"
     elif case.intake.sampled:
         cause = "It was picked for a random check"
     else:
         cause = "This scan cannot be released without a closer look"
-    return Instruction(tone, SET_ASIDE, f"{cause}, and a reviewer will check it.")
+    reason = f"{cause}, and a reviewer will check it."
+    if case.views_to_retake and case.decision is None:
+        reason += f" First take {_views_to_retake(case)} again."
+    return Instruction(tone, SET_ASIDE, reason)
+
+
+def _views_to_retake(case: Case) -> str:
+    """Such as "the photo", or "views 1 and 3"."""
+    numbers = [str(index + 1) for index in case.views_to_retake]
+    if len(case.photos) == 1:
+        return "the photo"
+    return f"view {numbers[0]}" if len(numbers) == 1 else f"views {_listed(numbers)}"
 
 
 def _released_despite_all(case: Case) -> bool:
     shown = case.decision.despite if case.decision else ()
     return all(blocker.id in shown for blocker in case.blockers)
-
-
-def _blocked(case: Case) -> str:
-    return case.blockers[0].message
 
 
 def _by_whom(case: Case) -> str:

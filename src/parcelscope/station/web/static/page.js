@@ -29,3 +29,14 @@ if (userName) {
   countUnsent();
   startOutbox();
 }
+
+// A button that decides stands in the same place on the next page. The second half of a double click must not press it.
+addEventListener(
+  "click",
+  (event) => {
+    if (event.detail < 2 || !event.target.closest("[data-decides]")) return;
+    event.preventDefault();
+    event.stopPropagation();
+  },
+  { capture: true },
+);
