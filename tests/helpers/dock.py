@@ -69,6 +69,12 @@ class Dock:
         path = f"/api/inspections/{case['id']}/tracking-numbers"
         return self.call("PUT", path, role, json={"numbers": numbers, **fields})
 
+    def deliver(self, manifest=None, reference="Truck 7", key=None, **fields):
+        """Open a delivery from the text or bytes of a manifest, and return the reply."""
+        files = {"manifest": ("manifest", manifest)} if manifest is not None else {}
+        files["reference"] = None, reference
+        return self.call("POST", "/api/deliveries", "operator", key, files=files, data=fields)
+
     def messages(self):
         """The webhook messages that wait to be sent, oldest first."""
         with self.station.database.read() as db:

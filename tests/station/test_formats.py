@@ -110,3 +110,16 @@ def test_a_hold_of_version_1_still_blocks_its_parcel(old, stored, scanned):
         station.take_up(INSPECTOR, "shipped")
         case = client.post("/api/inspections", files={"photos": INTACT}, data={"tracking_number": scanned}).json()
     assert (case["status"], case["blockers"][0]["inspection"]) == ("queued", KNOWN["inspection"])
+
+
+def test_scans_of_version_1_are_searched_and_counted_by_carrier(old):
+    with closing(sqlite3.connect(old / "station.db", isolation_level=None)) as db:
+        db.execute("DROP TRIGGER records_no_update")
+        db.execute("""UPDATE records SET document = replace(document, '"service":"standard"', '"Carrier":"GLS"')""")
+        db.execute("UPDATE cases SET created_at = datetime('now')")
+    with Station(Location(old)) as station, TestClient(create_app(station), headers=bearer("admin")) as client:
+        assert [case["id"] for case in client.get("/api/inspections?carrier=gls").json()["items"]] == [
+            KNOWN["inspection"]
+        ]
+        (rate,) = client.get("/api/damage-rates").json()
+    assert (rate["name"], rate["damaged"], rate["parcels"]) == ("GLS", 1, 1)

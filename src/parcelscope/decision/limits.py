@@ -38,7 +38,7 @@ class Routing:
 
 
 def apply_limits(advice: Recommendation, policy: Policy, known: Circumstances) -> Routing:
-    required = _required_by_attributes(policy, known.attributes)
+    required = required_by_attributes(policy, known.attributes)
     if known.unreleased_scan:
         required.append("An earlier scan of this tracking number was not released, and a new scan does not lift it.")
     if known.released_before:
@@ -57,7 +57,7 @@ def apply_limits(advice: Recommendation, policy: Policy, known: Circumstances) -
     return Routing(advice.model_copy(update=changes), chance, sampled, automatic=known.automated and not required)
 
 
-def _required_by_attributes(policy: Policy, attributes: Mapping[str, str]) -> list[str]:
+def required_by_attributes(policy: Policy, attributes: Mapping[str, str]) -> list[str]:
     given = {(folded(name), folded(value)) for name, value in attributes.items()}
     return [
         f"The policy requires a person for shipments whose {name} is {value}."

@@ -74,7 +74,9 @@ def serve(
 
 
 def serve_demo(data: Path, port: int, model: Path | None, policy: Path | None) -> None:
-    """A station with the sample pictures in it, for `demo --serve`."""
+    """A station with the sample pictures in it, as one delivery, for `demo --serve`."""
+    from parcelscope.station.deliveries.manifests import read_manifest
+    from parcelscope.station.deliveries.records import open_delivery
     from parcelscope.station.intake.scans import Scan, take_in
     from parcelscope.station.runtime.instance import CONSOLE
     from parcelscope.station.server import listener
@@ -82,8 +84,13 @@ def serve_demo(data: Path, port: int, model: Path | None, policy: Path | None) -
 
     with opened(data, create=True) as station:
         _equip(station, model, policy)
-        for number, path in enumerate(sorted(SAMPLES.glob("*.jpg")), start=1):
-            scan = Scan([(path.name, path.read_bytes())], f"SAMPLE{number:04}")
+        samples = {f"SAMPLE{number:04}": path for number, path in enumerate(sorted(SAMPLES.glob("*.jpg")), start=1)}
+        announced = [*list(samples)[1:], "SAMPLE0098", "SAMPLE0099"]  # so one is a stranger, and two are missing
+        manifest = read_manifest("\n".join(announced).encode())
+        once = Once.of(CONSOLE, "sample delivery")
+        delivery = open_delivery(station.database, CONSOLE, "Sample delivery", manifest, "Sample carrier", once=once)
+        for number, path in samples.items():
+            scan = Scan([(path.name, path.read_bytes())], number, delivery=delivery.id)
             take_in(station, CONSOLE, scan, [Once.of(CONSOLE, path.name)])
         listener.serve(station, data, listener.Address(port), _announce, notice=SAMPLES_NOTICE)
 

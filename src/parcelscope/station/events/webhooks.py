@@ -3,7 +3,8 @@
 import base64
 import json
 import secrets
-from collections.abc import Mapping
+import uuid
+from collections.abc import Collection, Mapping
 from datetime import datetime
 from typing import Any
 
@@ -13,6 +14,8 @@ from pydantic import HttpUrl
 
 from parcelscope.record import Frozen
 from parcelscope.station.errors import ConflictError, NotFoundError, StationError
+from parcelscope.station.events import feed
+from parcelscope.station.events.feed import DECISION_EVENTS, EventType
 from parcelscope.station.parcels.cases import Case, Status
 from parcelscope.station.parcels.documents import Ruling
 from parcelscope.station.store import now, trail
@@ -29,6 +32,7 @@ class Webhook(Frozen):
 
     id: str
     url: str
+    events: tuple[str, ...]
     enabled: bool = True
     paused_until: datetime | None = None
     waiting: int = 0
@@ -49,14 +53,16 @@ class Attempt(Frozen):
     error: str | None
 
 
-def add_webhook(db: sa.Connection, actor: str, url: HttpUrl) -> NewWebhook:
-    """Send every later message to `url`. Raises `ConflictError` if a webhook has that address."""
+def add_webhook(
+    db: sa.Connection, actor: str, url: HttpUrl, events: Collection[EventType] = DECISION_EVENTS
+) -> NewWebhook:
+    """Send all later `events` to `url`. Raises `ConflictError` if a webhook has that address."""
     id, secret = secrets.token_hex(6), "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
     address = _parse(url)
     _require_unused(db, address, id)
-    db.execute(webhooks.insert(), {"id": id, "url": str(address), "secret": secret})
+    db.execute(webhooks.insert(), {"id": id, "url": str(address), "secret": secret, "events": " ".join(events)})
     _record(db, actor, "webhook.added", id)
-    return NewWebhook(id=id, url=_hide_password(str(address)), secret=secret)
+    return NewWebhook(id=id, url=_hide_password(str(address)), secret=secret, events=tuple(events))
 
 
 def change_webhook(
@@ -66,8 +72,9 @@ def change_webhook(
     url: HttpUrl | None = None,
     enabled: bool | None = None,
     revision: int | None = None,
+    events: Collection[EventType] | None = None,
 ) -> None:
-    """Change the address, or turn sending on or off. The secret stays, and waiting messages are tried at once.
+    """Change the address or the events, or turn sending on or off. The secret stays, and waiting messages are tried.
 
     Raises `ConflictError` if another webhook has the address, or this one was changed after `revision`.
     """
@@ -78,6 +85,8 @@ def change_webhook(
         address = _restore_password(_parse(url), httpx2.URL(receiver.url))
         _require_unused(db, address, id)
         db.execute(this.values(url=str(address)))
+    if events is not None:
+        db.execute(this.values(events=" ".join(events)))
     if enabled is not None:
         db.execute(this.values(enabled=enabled))
     _record(db, actor, "webhook.changed", id)
@@ -126,16 +135,50 @@ def fingerprint(receiver: Receiver) -> str:
 def enqueue(db: sa.Connection, number: int, case: Case, ruling: Ruling, status: Status) -> None:
     """Queue the message about a decision. `number` is the decision's place in the order of all decisions."""
     data = ruling.model_dump(mode="json", exclude={"labels"})
-    data |= {"sequence": number, "tracking_number": case.tracking_number, "status": status}
-    _queue(db, ruling.id, payload("decision.made", data, ruling.decided_at))
+    data |= shipment(case) | {"kind": "decision", "sequence": number, "status": status}
+    publish(db, "decision.made", data, ruling.decided_at)
 
 
-def publish(db: sa.Connection, event_type: str, data: Mapping[str, object]) -> None:
-    """Queue a message for every webhook. Call it in the transaction of the change that it reports.
+def publish_inspection(db: sa.Connection, event_type: EventType, case: Case) -> None:
+    """The message has no `action`, so that no receiver can mistake it for a decision."""
+    data = {"id": uuid.uuid4().hex, "inspection_id": case.id, "status": case.status, "retake_of": case.intake.retake_of}
+    advice = {
+        "kind": "recommendation",
+        "recommended_action": case.recommendation.action,
+        "reasons": case.recommendation.reasons,
+        "p_severe": case.assessment.p_severe,
+    }
+    publish(db, event_type, data | advice | shipment(case))
 
-    `data["id"]` is sent as the `webhook-id`, so it must be new.
+
+def shipment(case: Case) -> dict[str, object]:
+    """What every message about a scan says of its parcel."""
+    return {
+        "tracking_number": case.tracking_number,
+        "tracking_numbers": [one.number for one in case.tracking_numbers],
+        "attributes": case.attributes,
+        "passage": case.passage.model_dump(mode="json") if case.passage else None,
+        "checkpoint": case.checkpoint,
+        "delivery": case.receipt.delivery if case.receipt else None,
+        "arrival": case.receipt.arrival if case.receipt else None,
+    }
+
+
+def publish(db: sa.Connection, event_type: EventType, data: Mapping[str, object], at: datetime | None = None) -> None:
+    """Add an event to the feed, and queue it for each webhook that takes its type.
+
+    Call it in the transaction of the change that it reports. `data["id"]` is the `webhook-id`, so it must be new.
     """
-    _queue(db, str(data["id"]), payload(event_type, data, now()))
+    body = payload(event_type, data, at or now())
+    feed.append(db, event_type, body)
+    for receiver in db.execute(webhooks.select()).all():
+        if event_type in events_of(receiver):
+            message = {"webhook": receiver.id, "id": data["id"], "payload": body, "attempts": 0, "due_at": now()}
+            db.execute(outbox.insert(), message)
+
+
+def events_of(receiver: Receiver) -> tuple[str, ...]:
+    return tuple(receiver.events.split()) if receiver.events else DECISION_EVENTS
 
 
 def payload(event_type: str, data: Mapping[str, object], at: datetime) -> str:
@@ -143,15 +186,11 @@ def payload(event_type: str, data: Mapping[str, object], at: datetime) -> str:
     return json.dumps({"type": event_type, "timestamp": at.isoformat().replace("+00:00", "Z"), "data": data})
 
 
-def _queue(db: sa.Connection, id: str, body: str) -> None:
-    for webhook in db.scalars(sa.select(webhooks.c.id)).all():
-        db.execute(outbox.insert(), {"webhook": webhook, "id": id, "payload": body, "attempts": 0, "due_at": now()})
-
-
 def _record(db: sa.Connection, actor: str, event: str, id: str) -> None:
     receiver = get_receiver(db, id)
     host = httpx2.URL(receiver.url).host  # the rest of an address can be a secret
-    trail.append(db, actor, event, id, host=host, enabled=receiver.enabled, fingerprint=fingerprint(receiver))
+    details = {"host": host, "enabled": receiver.enabled, "events": events_of(receiver)}
+    trail.append(db, actor, event, id, None, **details, fingerprint=fingerprint(receiver))
 
 
 def _describe(db: sa.Connection, receiver: Receiver) -> Webhook:
@@ -160,6 +199,7 @@ def _describe(db: sa.Connection, receiver: Receiver) -> Webhook:
     return Webhook(
         id=receiver.id,
         url=_hide_password(receiver.url),
+        events=events_of(receiver),
         enabled=receiver.enabled,
         paused_until=receiver.paused_until if paused else None,
         waiting=_count_waiting(db, receiver.id),

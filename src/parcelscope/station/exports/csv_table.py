@@ -10,20 +10,26 @@ from parcelscope.report.wording import visible
 from parcelscope.spreadsheets import escape_formula
 from parcelscope.station.parcels.cases import Case
 from parcelscope.station.parcels.descriptions import packaging_of
+from parcelscope.station.parcels.documents import attribute
 
 COLUMNS = (
     *("id", "created_at", "tracking_number", "check_digit", "status", "recommended", "p_severe", "predicted_damage"),
     *("review_chance", "decision", "decided_by", "decided_at", "reason", "found", "found_damage", "photos"),
     *("submitted_by", "model", "policy", "other_numbers", "packaging"),
+    *("carrier", "supplier", "delivery", "checkpoint"),
 )
 ROWS_PER_CHUNK = 200
 _NUMBER = re.compile(r"\d+(\.\d*)?([eE]\d+)?")
 
 
 def csv_chunks(cases: Iterable[Case]) -> Iterator[str]:
+    return spreadsheet_lines(COLUMNS, map(_row, cases))
+
+
+def spreadsheet_lines(columns: Iterable[str], rows: Iterable[Iterable[object]]) -> Iterator[str]:
     """Many rows at a time, because the server takes each chunk from another thread."""
-    yield "\ufeff" + _as_csv([COLUMNS])  # without the mark, Excel does not read UTF-8
-    rows = map(_row, cases)
+    yield "\ufeff" + _as_csv([columns])  # without the mark, Excel does not read UTF-8
+    rows = iter(rows)
     while chunk := _as_csv(islice(rows, ROWS_PER_CHUNK)):
         yield chunk
 
@@ -46,6 +52,8 @@ def _row(case: Case) -> tuple[object, ...]:
         *(case.intake.submitted_by, case.provenance.model, case.provenance.policy),
         " ".join(other.number for other in case.tracking_numbers[1:]),
         packaging_of(case).lower(),
+        *(attribute(case.attributes, name) for name in ("carrier", "supplier")),
+        *(case.receipt.reference if case.receipt else None, case.checkpoint),
     )
 
 

@@ -53,7 +53,7 @@ def evidence_pdf(case: Case, views: Mapping[int, ViewPictures], other_scans: Seq
     return typeset(files(__package__).joinpath("evidence.typ").read_bytes(), content, pictures)
 
 
-def _moment(time: datetime) -> str:
+def local_moment(time: datetime) -> str:
     """The station's local time, with its offset from UTC."""
     local = time.astimezone()
     offset = f"{local:%z}"
@@ -61,14 +61,16 @@ def _moment(time: datetime) -> str:
 
 
 def _shipment_rows(case: Case) -> Iterator[tuple[str, str]]:
-    attributes = case.intake.attributes
+    attributes = case.attributes
     for tracking in case.tracking_numbers:
         yield "Tracking number", _described(tracking)
     for change in case.number_changes:
-        yield "Number corrected", f"{_moment(change.changed_at)}, by {change.changed_by}. {change.reason or ''}"
+        yield "Number corrected", f"{local_moment(change.changed_at)}, by {change.changed_by}. {change.reason or ''}"
     for name in sorted(attributes, key=lambda name: name.lower() != "carrier"):
         yield name[:1].upper() + name[1:].replace("_", " "), attributes[name]
-    yield "Scanned", f"{_moment(case.created_at)}, by {case.intake.submitted_by}"
+    if case.receipt:
+        yield "Delivery", case.receipt.reference
+    yield "Scanned", f"{local_moment(case.created_at)}, by {case.intake.submitted_by}"
     if case.intake.staged:
         yield "Staged", "This parcel was damaged on purpose, for a trial of the station."
 
@@ -97,14 +99,14 @@ def _decision_card(case: Case) -> dict[str, str]:
 
 
 def _signature(ruling: Ruling) -> str:
-    return f"{_who(ruling)}, {_moment(ruling.decided_at)}"
+    return f"{_who(ruling)}, {local_moment(ruling.decided_at)}"
 
 
 def _who(ruling: Ruling) -> str:
     return "Automation, with no person" if ruling.validation else ruling.decided_by
 
 
-def _found(finding: Finding | None) -> str:
+def describe_finding(finding: Finding | None) -> str:
     if finding is None:
         return ""
     text, _ = CONDITIONS[finding.condition]
@@ -114,13 +116,19 @@ def _found(finding: Finding | None) -> str:
 def _decision_row(ruling: Ruling, stands: bool) -> list[str]:
     action = OUTCOMES["closed"][0] if ruling.closes_hold else ruling.action.capitalize()
     decided = action if stands else f"{action} (superseded)"
-    return [_moment(ruling.decided_at), _who(ruling), decided, _found(ruling.finding), ruling.reason or ""]
+    return [
+        local_moment(ruling.decided_at),
+        _who(ruling),
+        decided,
+        describe_finding(ruling.finding),
+        ruling.reason or "",
+    ]
 
 
 def _scan_row(scan: Case, case: Case) -> list[str]:
-    when = f"{_moment(scan.created_at)} ({'earlier' if scan.number < case.number else 'later'})"
+    when = f"{local_moment(scan.created_at)} ({'earlier' if scan.number < case.number else 'later'})"
     reason = scan.decision.reason if scan.decision else None
-    return [when, scan.intake.submitted_by, OUTCOMES[scan.status][0], _found(scan.finding), reason or ""]
+    return [when, scan.intake.submitted_by, OUTCOMES[scan.status][0], describe_finding(scan.finding), reason or ""]
 
 
 def _view(case: Case, index: int, pictures: ViewPictures | None) -> dict[str, object]:

@@ -61,7 +61,7 @@ def _replace(
 def _following(case: Case, files: Sequence[View], late: bool) -> Scan:
     return Scan(
         files,
-        attributes=case.intake.attributes,
+        attributes=case.intake.sent_attributes,
         retake_of=None if late else case,
         late_view_of=case if late else None,
         view_group=case.intake.view_group,

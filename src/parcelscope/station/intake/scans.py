@@ -12,10 +12,13 @@ from parcelscope.photo import Photo, PhotoError, read_photo
 from parcelscope.pipeline import Inspector
 from parcelscope.record import Inspection
 from parcelscope.report import template_report
+from parcelscope.station.deliveries import rates
+from parcelscope.station.deliveries.matching import find_receipt, for_the_policy, is_received
 from parcelscope.station.errors import ConflictError, StationError
+from parcelscope.station.events import webhooks
 from parcelscope.station.parcels import linking, statistics
-from parcelscope.station.parcels.cases import SET_ASIDE, Case, load_case, load_cases, set_status, status_of
-from parcelscope.station.parcels.documents import Filed, Intake
+from parcelscope.station.parcels.cases import SET_ASIDE, Case, assemble_case, load_case, load_cases, set_status
+from parcelscope.station.parcels.documents import Filed, Intake, Receipt, combined_attributes
 from parcelscope.station.parcels.identity import Identity, read_identity
 from parcelscope.station.parcels.indexing import index_rows
 from parcelscope.station.parcels.tracking_numbers import parse_tracking
@@ -51,6 +54,7 @@ class Scan:
         late_view_of: The scan that these views belong to. It passes on its numbers too.
         watched_folder: Where the files lie, if they are listed in the table `arrivals`.
         staged: The site damaged this parcel on purpose, for a trial.
+        delivery: The id of the delivery that is being unloaded. Without it, a number finds the one that expects it.
     """
 
     files: Sequence[View]
@@ -62,6 +66,7 @@ class Scan:
     view_group: str | None = None
     watched_folder: str | None = None
     staged: bool = False
+    delivery: str | None = None
 
     @property
     def readable(self) -> list[tuple[str, bytes]]:
@@ -71,6 +76,10 @@ class Scan:
     def follows(self) -> Case | None:
         return self.retake_of or self.late_view_of
 
+    @property
+    def is_staged(self) -> bool:
+        return self.staged or (self.follows is not None and self.follows.intake.staged)
+
 
 @dataclass(frozen=True, slots=True)
 class Inspected:
@@ -79,6 +88,15 @@ class Inspected:
     inspector: Inspector
     inspection: Inspection
     on_label: Identity = field(default_factory=Identity)
+
+
+@dataclass(frozen=True, slots=True)
+class _Parcel:
+    """What the station knows of a new scan's parcel. `joins` are the stored parcels that it turns out to be."""
+
+    identity: Identity
+    joins: set[int]
+    receipt: Receipt | None
 
 
 class ScanChangedError(ConflictError):
@@ -124,7 +142,7 @@ def store_scan(station: Station, actor: str, scan: Scan, inspected: Inspected, k
     with write_with_photos(station.database, station.photos, originals) as db:
         if done := stored_before(db, keys):  # the same request was sent twice at once
             return done
-        case = _record(db, actor, _take_over(db, scan), inspected)
+        case = _record(db, actor, scan, inspected)
         for once in keys:
             once.remember(db, case.id)
         return case
@@ -142,43 +160,63 @@ def _read(files: Sequence[View]) -> list[Photo | PhotoError]:
     return views
 
 
-def _take_over(db: sa.Connection, scan: Scan) -> Scan:
-    """End the wait of what the scan stands in for, so that it does not block the scan itself."""
-    if scan.watched_folder:
-        names = [view.name if isinstance(view, PhotoError) else view[0] for view in scan.files]
-        linking.forget_arrivals(db, scan.watched_folder, names)
+def _as_it_stands(db: sa.Connection, scan: Scan) -> Scan:
+    """The scan that is to be replaced may have changed while its retake was inspected."""
     if scan.retake_of is None:
         return scan
     replaced = load_case(db, scan.retake_of.id)
     if replaced.decision or replaced.replaced_by:
         raise ScanChangedError("This scan was decided or retaken meanwhile. Send the photo again.")
-    set_status(db, replaced.number, "replaced")
     return replace(scan, retake_of=replaced)
+
+
+def _take_over(db: sa.Connection, scan: Scan) -> None:
+    """End the wait of what the scan stands in for, so that it does not block the scan itself."""
+    if scan.watched_folder:
+        names = [view.name if isinstance(view, PhotoError) else view[0] for view in scan.files]
+        linking.forget_arrivals(db, scan.watched_folder, names)
+    if scan.retake_of:
+        set_status(db, scan.retake_of.number, "replaced")
 
 
 def _record(db: sa.Connection, actor: str, scan: Scan, inspected: Inspected) -> Case:
     """Under the write lock, so that the queue and the other scans stay as they are seen here."""
+    scan = _as_it_stands(db, scan)
     identity = _identity(scan, inspected.on_label)
     parcels = linking.parcels_with(db, identity.certain_keys(), [scan.follows.id] if scan.follows else [])
-    gate = _gate_for(db, inspected.inspector)
-    known = _circumstances(db, scan, inspected, gate, parcels, identity.keys())
-    filed, automatic = _route(actor, scan, inspected, identity, gate, known, running_trial(db) is not None)
-
-    number = trail.keep(db, actor, "inspection.recorded", filed.id, filed.model_dump_json())
-    parcel = linking.merge(db, parcels) if parcels else number
-    status = status_of(filed.recommendation.action, None)
-    for table, rows in index_rows(number, parcel, filed, identity, status).items():
-        if rows:
-            db.execute(table.insert(), rows)
-    statistics.count_inspection(db, filed)
+    with rates.recounting(db, parcels) as counted:
+        _take_over(db, scan)
+        parcel = _Parcel(identity, parcels, _receipt(db, scan, identity, parcels))
+        gate = _gate_for(db, inspected.inspector)
+        known = _circumstances(db, scan, inspected, gate, parcel)
+        filed, automatic = _route(actor, scan, inspected, parcel, gate, known, running_trial(db) is not None)
+        number = trail.keep(db, actor, "inspection.recorded", filed.id, filed.model_dump_json())
+        _index(db, assemble_case(filed, number, linking.merge(db, parcels) if parcels else number))
+        counted.append(number)
 
     (case,) = load_cases(db, [number])
+    webhooks.publish_inspection(db, "inspection.recorded", case)
     if case.status == "queued":
         announce_reopening(db, actor, case)
     if automatic and gate.validation and not case.blockers:
         decide_automatically(db, case, gate.validation)
         (case,) = load_cases(db, [number])
     return case
+
+
+def _index(db: sa.Connection, case: Case) -> None:
+    for table, rows in index_rows(case).items():
+        if rows:
+            db.execute(table.insert(), rows)
+    statistics.count_inspection(db, case)
+    rates.remember_spellings(db, case.attributes)
+
+
+def _receipt(db: sa.Connection, scan: Scan, identity: Identity, parcels: set[int]) -> Receipt | None:
+    named = scan.follows.receipt.delivery if scan.follows and scan.follows.receipt else scan.delivery
+    if not is_received(scan.attributes, named, scan.is_staged):
+        return None
+    return find_receipt(db, identity, parcels, scan.delivery, scan.follows)
 
 
 def _identity(scan: Scan, on_label: Identity) -> Identity:
@@ -201,15 +239,13 @@ def _gate_for(db: sa.Connection, inspector: Inspector) -> Gate:
     return Gate()
 
 
-def _circumstances(
-    db: sa.Connection, scan: Scan, inspected: Inspected, gate: Gate, parcels: set[int], keys: Mapping[str, bool]
-) -> Circumstances:
+def _circumstances(db: sa.Connection, scan: Scan, inspected: Inspected, gate: Gate, parcel: _Parcel) -> Circumstances:
     inspection, policy = inspected.inspection, inspected.inspector.policy
-    statuses = linking.statuses_around(db, parcels, keys)
+    statuses = linking.statuses_around(db, parcel.joins, parcel.identity.keys())
     queued = db.scalar(_QUEUED, {"most": policy.review_capacity}) if policy.review_capacity else 0
     was_sampled = scan.retake_of is not None and scan.retake_of.intake.sampled  # a retake is no way out of the sample
     return Circumstances(
-        attributes=scan.attributes,
+        attributes=for_the_policy(scan.attributes, parcel.receipt),
         queued=queued or 0,
         unreleased_scan=not statuses.isdisjoint(SET_ASIDE),
         draw=0 if was_sampled else draw(),
@@ -226,13 +262,12 @@ def _late_view_of(scan: Scan) -> str | None:
 
 
 def _route(
-    actor: str, scan: Scan, inspected: Inspected, identity: Identity, gate: Gate, known: Circumstances, in_trial: bool
+    actor: str, scan: Scan, inspected: Inspected, parcel: _Parcel, gate: Gate, known: Circumstances, in_trial: bool
 ) -> tuple[Filed, bool]:
     """The record to store, and whether automation may decide it."""
     inspection, policy = inspected.inspection, inspected.inspector.policy
     advice, assessment = inspection.recommendation, inspection.assessment
-    staged = scan.staged or (scan.follows is not None and scan.follows.intake.staged)
-    if in_trial or staged:
+    if in_trial or scan.is_staged:
         policy = policy.with_sample_rate(1)
     routing = apply_limits(advice, policy, known)
     if gate.validation and assessment.p_severe is not None:
@@ -241,11 +276,12 @@ def _route(
         inspection = inspection.model_copy(update={"recommendation": routing.recommendation, "assessment": assessment})
         inspection = inspection.model_copy(update={"report": template_report(inspection)})
     some_bypass = inspection.provenance.calibration and ("release" in policy.permitted_actions or gate.actions)
+    identity = parcel.identity
     intake = Intake(
         submitted_by=actor,
         tracking=identity.numbers[0] if identity.numbers else None,
         barcodes=identity.barcodes,
-        attributes=dict(known.attributes),
+        attributes=combined_attributes(scan.attributes, parcel.receipt),
         review_chance=routing.review_chance,
         sampled=routing.sampled,
         sample_rate=policy.required_inspection.sample_rate if some_bypass else None,
@@ -256,7 +292,8 @@ def _route(
         retake_of=scan.retake_of.id if scan.retake_of else None,
         late_view_of=_late_view_of(scan),
         view_group=scan.view_group,
-        staged=staged,
+        staged=scan.is_staged,
+        receipt=parcel.receipt,
         in_trial=in_trial,
     )
     return Filed(**dict(inspection), intake=intake), routing.automatic

@@ -47,8 +47,8 @@ def recognise(text: str) -> Recognised | None:
     '794612385077'
     """
     with_wrong_digit = None
-    for format in FORMATS:
-        match = re.fullmatch(format.pattern, text, re.ASCII)
+    for format, pattern in _COMPILED:
+        match = pattern.fullmatch(text)
         if match is None:
             continue
         if format.compute_check is None:
@@ -140,3 +140,4 @@ FORMATS = (
     Format("DPD", r"(?P<number>(?P<body>\d{14}))(?P<check>[A-Z])", mod_37_36.calc_check_digit, distinctive=False),
     Format(DHL_WAYBILL, _checked(r"\d{9}"), _dhl_waybill, distinctive=False),
 )
+_COMPILED = [(format, re.compile(format.pattern, re.ASCII)) for format in FORMATS]

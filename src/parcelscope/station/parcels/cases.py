@@ -11,7 +11,14 @@ from parcelscope.decision.recommendation import obstacles
 from parcelscope.record import Action, Frozen, PhotoRecord
 from parcelscope.station.errors import NotFoundError
 from parcelscope.station.parcels import linking
-from parcelscope.station.parcels.documents import Filed, NumberChange, Ruling
+from parcelscope.station.parcels.documents import (
+    Filed,
+    NumberChange,
+    Receipt,
+    Ruling,
+    checkpoint_of,
+    combined_attributes,
+)
 from parcelscope.station.parcels.identity import Identity
 from parcelscope.station.parcels.labels import Finding, Label
 from parcelscope.station.parcels.tracking_numbers import Tracking
@@ -52,6 +59,7 @@ class Case(Filed):
 
     Attributes:
         parcel: Is the same for all scans of one parcel. It can change when a number is corrected.
+        receipt: Its place in a delivery. This and `attributes` follow its numbers when those are corrected.
         decision: The last of `decisions`.
         other_scans: Of the same parcel. If there are many, the most urgent ones are listed.
         replaced_by: The id of its retake.
@@ -63,6 +71,9 @@ class Case(Filed):
     tracking_numbers: tuple[Tracking, ...]
     possible_numbers: tuple[str, ...]
     number_changes: tuple[NumberChange, ...]
+    receipt: Receipt | None
+    attributes: dict[str, str]
+    checkpoint: str | None
     decision: Ruling | None
     decisions: tuple[Ruling, ...]
     other_scans: tuple[OtherScan, ...]
@@ -83,6 +94,11 @@ class Case(Filed):
     def last_finding(self) -> Finding | None:
         """The last that was recorded, whatever was decided afterwards."""
         return next((ruling.finding for ruling in reversed(self.decisions) if ruling.finding), None)
+
+    @property
+    def damaged(self) -> bool:
+        """Whether a person last found it damaged. It stays so if it is then released, as after repacking."""
+        return self.last_finding is not None and self.last_finding.condition != "intact"
 
     @property
     def finding(self) -> Finding | None:
@@ -152,31 +168,49 @@ def load_cases(db: sa.Connection, numbers: Sequence[int], *, with_other_scans: b
     related, arriving = linking.related_scans(db, parcels, MAX_OTHER_SCANS + 1), linking.arriving_files(db, parcels)
 
     def case(row: linking.Row) -> Case:
-        filed = Filed.model_validate_json(row.document)
-        decision = rulings[row.number][-1] if rulings[row.number] else None
-        identity = filed.intake.identity
-        if changes[row.number]:
-            identity = Identity.of(changes[row.number][-1].numbers, identity.possible)
-        scans = related[row.parcel]
+        filed, scans = Filed.model_validate_json(row.document), related[row.parcel]
         others = [_other_scan(scan, row.number) for scan in scans if scan.number != row.number]
-        return Case(
-            **dict(filed),
-            number=row.number,
-            parcel=row.parcel or row.number,
-            status="replaced" if row.replaced_by else status_of(filed.recommendation.action, decision),
-            tracking_numbers=identity.numbers,
-            possible_numbers=identity.possible,
-            number_changes=tuple(changes[row.number]),
-            decision=decision,
-            decisions=tuple(rulings[row.number]),
-            other_scans=tuple(others),
-            other_scan_count=scans[0].total - (not row.replaced_by) if scans else 0,
-            blockers=() if row.replaced_by else tuple(_blockers(filed, others, arriving[row.parcel])),
-            replaced_by=row.replaced_by,
-            erased_photos=tuple(photo.sha256 for photo in erased if photo.number == row.number),
-        )
+        own = assemble_case(filed, row.number, row.parcel or row.number, rulings[row.number], changes[row.number])
+        around: dict[str, object] = {
+            "other_scans": tuple(others),
+            "other_scan_count": scans[0].total - (not row.replaced_by) if scans else 0,
+            "erased_photos": tuple(photo.sha256 for photo in erased if photo.number == row.number),
+        }
+        if row.replaced_by:
+            return own.model_copy(update=around | {"status": "replaced", "replaced_by": row.replaced_by})
+        return own.model_copy(update=around | {"blockers": tuple(_blockers(filed, others, arriving[row.parcel]))})
 
     return [case(rows[number]) for number in numbers]
+
+
+def assemble_case(
+    filed: Filed, number: int, parcel: int, rulings: Sequence[Ruling] = (), changes: Sequence[NumberChange] = ()
+) -> Case:
+    """A case as its own documents give it, with nothing of other scans or of erasures."""
+    decision = rulings[-1] if rulings else None
+    identity, receipt, attributes = filed.intake.identity, filed.intake.receipt, filed.intake.attributes
+    if changes:
+        identity, receipt = Identity.of(changes[-1].numbers, identity.possible), changes[-1].receipt
+        attributes = combined_attributes(filed.intake.sent_attributes, receipt)
+    return Case(
+        **dict(filed),
+        number=number,
+        parcel=parcel,
+        status=status_of(filed.recommendation.action, decision),
+        tracking_numbers=identity.numbers,
+        possible_numbers=identity.possible,
+        number_changes=tuple(changes),
+        receipt=receipt,
+        attributes=attributes,
+        checkpoint=checkpoint_of(attributes, receipt),
+        decision=decision,
+        decisions=tuple(rulings),
+        other_scans=(),
+        other_scan_count=0,
+        blockers=(),
+        replaced_by=None,
+        erased_photos=(),
+    )
 
 
 def set_status(db: sa.Connection, number: int, status: Status) -> None:

@@ -1,12 +1,53 @@
 """The documents that the station stores about a scan. Each is sealed in the audit trail, and never changes."""
 
+from collections.abc import Mapping
 from datetime import datetime
+from typing import Literal
 
 from parcelscope.evidence import DamageKind
 from parcelscope.record import Action, Decision, Frozen, Inspection, Probability
+from parcelscope.spelling import folded
 from parcelscope.station.parcels.identity import Identity, identity_of_old_record
 from parcelscope.station.parcels.labels import Finding, Label
 from parcelscope.station.parcels.tracking_numbers import Tracking
+
+INBOUND, OUTBOUND = "inbound", "outbound"  # the usual checkpoints
+
+Arrival = Literal["expected", "repeat", "unexpected"]
+
+
+class Receipt(Frozen):
+    """A scan's place in a delivery.
+
+    Attributes:
+        named: The sender named the delivery. Otherwise the scan's number found it.
+        line: The match key of its number on the manifest, or None if it is not there.
+        attributes: What the delivery and its manifest say about the shipment.
+    """
+
+    delivery: str
+    reference: str
+    named: bool
+    has_manifest: bool
+    arrival: Arrival
+    line: str | None
+    attributes: dict[str, str]
+
+
+def combined_attributes(sent: Mapping[str, str], receipt: Receipt | None) -> dict[str, str]:
+    """The delivery's attributes, and those that came with the scan in place of any of the same name."""
+    given = {folded(name) for name, value in sent.items() if value.strip()}
+    announced = receipt.attributes.items() if receipt else ()
+    return dict(sent) | {name: value for name, value in announced if name not in given}
+
+
+def attribute(attributes: Mapping[str, str], name: str) -> str | None:
+    """An attribute's value, however its name is capitalised. None if it is absent or blank."""
+    return {folded(key): value for key, value in attributes.items()}.get(name, "").strip() or None
+
+
+def checkpoint_of(attributes: Mapping[str, str], receipt: Receipt | None) -> str | None:
+    return folded(attribute(attributes, "checkpoint") or "") or (INBOUND if receipt else None)
 
 
 class Intake(Frozen):
@@ -41,6 +82,13 @@ class Intake(Frozen):
     view_group: str | None = None
     staged: bool = False
     in_trial: bool = False
+    receipt: Receipt | None = None
+
+    @property
+    def sent_attributes(self) -> dict[str, str]:
+        """Without those that its delivery added."""
+        announced = self.receipt.attributes if self.receipt else {}
+        return {name: value for name, value in self.attributes.items() if announced.get(name) != value}
 
     @property
     def needs_finding(self) -> bool:
@@ -68,6 +116,12 @@ class Filed(Inspection):
         return sorted({photo.sha256 for photo in self.photos if photo.sha256 and not photo.refused})
 
     @property
+    def looks_fine(self) -> bool:
+        """Every view could be assessed, and none gives a cause to stop the parcel."""
+        actions = {parcel.action for photo in self.photos for parcel in photo.subjects}
+        return self.assessment.p_severe is not None and actions == {"release"}
+
+    @property
     def kinds(self) -> list[DamageKind]:
         """The kinds of damage that were predicted on any subject."""
         return sorted({region.kind for photo in self.photos for parcel in photo.subjects for region in parcel.damage})
@@ -93,7 +147,7 @@ class Ruling(Decision):
 
 
 class NumberChange(Frozen):
-    """A person's correction of a scan's tracking numbers. `numbers` are all that it has from then on."""
+    """A person's correction of a scan's tracking numbers. `numbers` and `receipt` are what it has from then on."""
 
     id: str
     inspection_id: str
@@ -101,3 +155,4 @@ class NumberChange(Frozen):
     reason: str | None
     changed_by: str
     changed_at: datetime
+    receipt: Receipt | None = None

@@ -3,8 +3,9 @@
 import sqlalchemy as sa
 
 from parcelscope.record import BY_CAUTION
-from parcelscope.station.parcels.cases import Status
-from parcelscope.station.parcels.documents import Filed
+from parcelscope.spelling import folded
+from parcelscope.station.parcels.cases import Case
+from parcelscope.station.parcels.documents import Filed, attribute
 from parcelscope.station.parcels.identity import Identity
 from parcelscope.station.store import tables
 
@@ -13,24 +14,34 @@ TABLES = (tables.cases, tables.identifiers, tables.damage, tables.photos)
 Rows = list[dict[str, object]]
 
 
-def index_rows(number: int, parcel: int, filed: Filed, identity: Identity, status: Status) -> dict[sa.Table, Rows]:
+def index_rows(case: Case) -> dict[sa.Table, Rows]:
     """The rows of one scan in each of `TABLES`."""
-    intake = filed.intake
-    row = {"number": number, "created_at": filed.created_at, "status": status}
-    listed = {
-        "tracking": identity.main_number,
-        "recommended": filed.recommendation.action,
-        "rank": _rank(filed),
-        "parcel": parcel,
+    row = {"number": case.number, "created_at": case.created_at, "status": case.status}
+    return {
+        tables.cases: [row | listing(case)],
+        tables.identifiers: identifier_rows(case.number, case.identity, case.intake.view_group),
+        tables.damage: [{**row, "kind": kind} for kind in case.kinds],
+        tables.photos: [{"number": case.number, "sha256": one, "state": "kept"} for one in case.hashes],
+    }
+
+
+def listing(case: Case) -> dict[str, object]:
+    """The columns of `cases` that are not its number, time and status. A staged parcel is nobody's."""
+    intake, receipt = case.intake, case.receipt
+    origin = {name: folded(attribute(case.attributes, name) or "") or None for name in ("carrier", "supplier")}
+    origin["checkpoint"] = case.checkpoint
+    return {
+        "tracking": case.tracking_number,
+        "recommended": case.recommendation.action,
+        "rank": _rank(case),
+        "parcel": case.parcel,
         "submitted_by": intake.submitted_by,
         "retake_of": intake.retake_of,
         "late_view_of": intake.late_view_of,
-    }
-    return {
-        tables.cases: [row | listed],
-        tables.identifiers: identifier_rows(number, identity, intake.view_group),
-        tables.damage: [{**row, "kind": kind} for kind in filed.kinds],
-        tables.photos: [{"number": number, "sha256": one, "state": "kept"} for one in filed.hashes],
+        "delivery": receipt.delivery if receipt else None,
+        "line": receipt.line if receipt else None,
+        "damaged": case.damaged,
+        **(dict.fromkeys(origin) if intake.staged else origin),
     }
 
 

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field, model_validator
 
 from parcelscope.evidence import DamageKind
 from parcelscope.record import Frozen
+from parcelscope.spelling import folded
 from parcelscope.station.parcels import linking
 from parcelscope.station.parcels.cases import OPEN, Case, Status, load_cases
 from parcelscope.station.parcels.tracking_numbers import match_key, parse_tracking
@@ -19,13 +20,20 @@ Day = Annotated[date, Field(ge=date(1971, 1, 1), le=date(2999, 12, 31))]
 
 
 class Search(BaseModel, frozen=True, extra="forbid"):
-    """Days are the station's local days, both included. `kind` is a predicted kind of damage."""
+    """Days are the station's local days, both included.
+
+    `kind` is a predicted kind of damage. `delivery` is an id or a reference.
+    """
 
     tracking: str | None = None
     since: Day | None = None
     until: Day | None = None
     status: Status | None = None
     kind: DamageKind | None = None
+    carrier: str | None = None
+    supplier: str | None = None
+    delivery: str | None = None
+    checkpoint: str | None = None
     order: Literal["newest", "oldest", "urgent"] = "newest"
     cursor: int | None = Field(default=None, ge=1, lt=2**31)
     limit: int = Field(default=50, ge=1, le=MAX_PAGE)
@@ -92,9 +100,10 @@ def open_counts(db: sa.Connection) -> dict[Status, int]:
 def matching(search: Search) -> sa.Select[Any]:
     """The query for the numbers of all matches, in order."""
     cases, damage = tables.cases, tables.damage
+    origin = list(_origin(search))
     # `damage` repeats the time and the status, so that a search by kind is one walk of one index.
-    table = damage if search.kind and not search.tracking and search.order != "urgent" else cases
-    query = sa.select(table.c.number)
+    table = damage if search.kind and not (search.tracking or origin) and search.order != "urgent" else cases
+    query = sa.select(table.c.number).where(*origin)
     if search.tracking:
         query = query.where(table.c.number.in_(_scans_known_by(search.tracking)))
     if search.kind:
@@ -115,6 +124,15 @@ def matching(search: Search) -> sa.Select[Any]:
         here, last = sa.tuple_(*keys), sa.tuple_(place, sa.literal(search.cursor))
         query = query.where(here < last if descending else here > last)
     return query.order_by(*(key.desc() if descending else key for key in keys))
+
+
+def _origin(search: Search) -> Iterator[sa.ColumnElement[bool]]:
+    cases, deliveries = tables.cases.c, tables.deliveries.c
+    for name, value in search.model_dump(include={"carrier", "supplier", "checkpoint"}, exclude_none=True).items():
+        yield cases[name] == folded(value)
+    if text := search.delivery:
+        named = (deliveries.id == text) | (sa.func.lower(deliveries.reference) == sa.func.lower(text.strip()))
+        yield cases.delivery.in_(sa.select(deliveries.id).where(named))
 
 
 def _scans_known_by(text: str) -> sa.Select[Any]:

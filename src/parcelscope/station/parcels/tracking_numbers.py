@@ -114,6 +114,8 @@ def is_placeholder(raw: str) -> bool:
 
 def plain_text(raw: str) -> str:
     """The text in upper case, without the spaces, dashes, brackets and invisible signs that typing or scanning adds."""
+    if raw.isascii() and raw.isalnum():  # as nearly all are, in a manifest of many thousands
+        return raw.upper()
     signs = (sign for sign in unicodedata.normalize("NFKC", raw) if sign not in "()\N{MINUS SIGN}")
     visible = "".join(sign for sign in signs if not unicodedata.category(sign).startswith(("Cc", "Cf", "Z", "Pd")))
     return _SYMBOLOGY.sub("", visible.upper())
@@ -173,4 +175,4 @@ def _looks_like_a_product_code(raw: str, tracking: Tracking | None) -> bool:
 
 
 def _letters_and_digits(text: str) -> str:
-    return "".join(sign for sign in text if sign.isalnum())
+    return text if text.isalnum() else "".join(filter(str.isalnum, text))

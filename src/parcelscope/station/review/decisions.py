@@ -6,9 +6,12 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 from pydantic import ConfigDict, Field
 
+from parcelscope.decision.limits import required_by_attributes
 from parcelscope.record import Action, Frozen
 from parcelscope.station.access.accounts import User
 from parcelscope.station.automation import drift
+from parcelscope.station.deliveries import rates
+from parcelscope.station.deliveries.matching import for_the_policy
 from parcelscope.station.errors import ConflictError, NotFoundError, StationError
 from parcelscope.station.events import webhooks
 from parcelscope.station.parcels import statistics
@@ -16,7 +19,8 @@ from parcelscope.station.parcels.cases import Blocker, Case, load_case, set_stat
 from parcelscope.station.parcels.documents import Ruling
 from parcelscope.station.parcels.labels import MAX_SHAPES, Drawing, Finding, Label, to_labels
 from parcelscope.station.runtime.instance import AUTOMATION, Station
-from parcelscope.station.store import now, trail
+from parcelscope.station.runtime.policies import policy_in_force
+from parcelscope.station.store import now, tables, trail
 from parcelscope.station.store.idempotency import Once
 
 
@@ -94,6 +98,10 @@ def _confirm(db: sa.Connection, user: User, case: Case) -> None:
     verdict = Verdict(action="release")
     if case.status == "queued" and case.decision is None:
         raise ConflictError("Release was not recommended, so it needs a review of its own.")
+    if case.number_changes and case.decision is None:  # a new number can bring a manifest's attributes
+        attributes = for_the_policy(case.intake.sent_attributes, case.receipt)
+        if required := required_by_attributes(policy_in_force(db), attributes):
+            raise ConflictError(required[0])
     if not _repeated(case, user, verdict, labels=None) or case.blockers:
         _rule(db, user.name, case, verdict, in_batch=True)
 
@@ -150,6 +158,10 @@ def _rule(
     )
     status = status_of(case.recommendation.action, ruling)
     set_status(db, case.number, status)
+    if ruling.finding:
+        with rates.recounting(db, [case.parcel]):
+            listed = tables.cases.update().where(tables.cases.c.number == case.number)
+            db.execute(listed, {"damaged": ruling.finding.condition != "intact"})
     statistics.count_decision(db, case, ruling)
     drift.note_finding(db, case, ruling)
     webhooks.enqueue(db, number, case, ruling, status)
@@ -161,9 +173,7 @@ def _only_waits_for(db: sa.Connection, blocker: Blocker, case: Case) -> bool:
     if blocker.inspection is None:
         return False
     other = load_case(db, blocker.inspection)
-    actions = {parcel.action for photo in other.photos for parcel in photo.subjects}
-    looks_fine = other.assessment.p_severe is not None and actions == {"release"}
-    return looks_fine and other.number > case.number and other.decision is None and case.status != "unconfirmed"
+    return other.looks_fine and other.number > case.number and other.decision is None and case.status != "unconfirmed"
 
 
 def _check_standing(case: Case, verdict: Verdict) -> None:

@@ -7,12 +7,15 @@ from pydantic import ConfigDict, Field
 
 from parcelscope.record import Frozen
 from parcelscope.station.access.accounts import User
+from parcelscope.station.deliveries import rates
+from parcelscope.station.deliveries.matching import find_receipt, is_received
 from parcelscope.station.errors import ConflictError, ForbiddenError, StationError
+from parcelscope.station.events import webhooks
 from parcelscope.station.parcels import linking
 from parcelscope.station.parcels.cases import SET_ASIDE, Case, OtherScan, load_case
 from parcelscope.station.parcels.documents import NumberChange
 from parcelscope.station.parcels.identity import Identity
-from parcelscope.station.parcels.indexing import identifier_rows
+from parcelscope.station.parcels.indexing import identifier_rows, listing
 from parcelscope.station.parcels.tracking_numbers import Tracking, match_key, parse_tracking
 from parcelscope.station.review.reopening import announce_reopening
 from parcelscope.station.runtime.instance import Station
@@ -45,19 +48,14 @@ def change_numbers(station: Station, user: User, id: str, wanted: NewNumbers) ->
         if identity.numbers == case.tracking_numbers:  # such as a retry
             return case
         _check(user, case, identity, wanted)
-        change = NumberChange(
-            id=uuid.uuid4().hex,
-            inspection_id=case.id,
-            numbers=identity.numbers,
-            reason=wanted.reason or None,
-            changed_by=user.name,
-            changed_at=now(),
-        )
-        trail.keep(
-            db, user.name, "tracking_numbers.changed", change.id, change.model_dump_json(), inspection=case.number
-        )
-        _list_under(db, case, identity)
-        changed = load_case(db, id)
+        parcels = linking.parcels_with(db, identity.certain_keys(), [case.id])
+        with rates.recounting(db, parcels):
+            _list_under(db, case, identity, parcels)
+            _record(db, user.name, case, identity, wanted.reason)
+            changed = load_case(db, id)
+            db.execute(tables.cases.update().where(tables.cases.c.number == case.number), listing(changed))
+        rates.remember_spellings(db, changed.attributes)
+        webhooks.publish_inspection(db, "inspection.renumbered", changed)
         _announce_new_links(db, user.name, case, changed)
         return changed
 
@@ -89,12 +87,27 @@ def _check(user: User, case: Case, identity: Identity, wanted: NewNumbers) -> No
             raise StationError("A decision or another scan depends on this number, so give a reason.", "reason_needed")
 
 
-def _list_under(db: sa.Connection, case: Case, identity: Identity) -> None:
-    db.execute(tables.cases.update().where(tables.cases.c.number == case.number), {"tracking": identity.main_number})
+def _list_under(db: sa.Connection, case: Case, identity: Identity, parcels: set[int]) -> None:
     db.execute(tables.identifiers.delete().where(tables.identifiers.c.number == case.number))
     for row in identifier_rows(case.number, identity, case.intake.view_group):
         db.execute(tables.identifiers.insert(), row)
-    linking.regroup(db, linking.parcels_with(db, identity.certain_keys(), [case.id]))
+    linking.regroup(db, parcels)
+
+
+def _record(db: sa.Connection, actor: str, case: Case, identity: Identity, reason: str | None) -> None:
+    receipt = None
+    if is_received(case.attributes, case.receipt.delivery if case.receipt else None, case.intake.staged):
+        receipt = find_receipt(db, identity, linking.parcels_with(db, (), [case.id]), continues=case)
+    change = NumberChange(
+        id=uuid.uuid4().hex,
+        inspection_id=case.id,
+        numbers=identity.numbers,
+        reason=reason or None,
+        changed_by=actor,
+        changed_at=now(),
+        receipt=receipt,
+    )
+    trail.keep(db, actor, "tracking_numbers.changed", change.id, change.model_dump_json(), inspection=case.number)
 
 
 def _announce_new_links(db: sa.Connection, actor: str, before: Case, after: Case) -> None:

@@ -5,10 +5,11 @@ import uuid
 import sqlalchemy as sa
 
 from parcelscope.station.events import webhooks
+from parcelscope.station.events.feed import EventType
 from parcelscope.station.parcels.cases import Case, load_case
 from parcelscope.station.store import trail
 
-REOPENED = "parcel.reopened"
+REOPENED: EventType = "parcel.reopened"
 
 
 def announce_reopening(db: sa.Connection, actor: str, unreleased: Case) -> None:
@@ -18,7 +19,7 @@ def announce_reopening(db: sa.Connection, actor: str, unreleased: Case) -> None:
         return
     trail.append(db, actor, REOPENED, unreleased.id, released=released)
     numbers = load_case(db, released[-1]).tracking_numbers  # by which the warehouse system knows the parcel
-    data = {
+    data = webhooks.shipment(unreleased) | {
         "id": uuid.uuid4().hex,
         "inspection_id": unreleased.id,
         "action": "review" if unreleased.status == "queued" else "hold",

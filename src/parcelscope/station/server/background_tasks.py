@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from parcelscope.station.events.feed import forget_old_events
 from parcelscope.station.events.webhook_sender import Dispatcher
 from parcelscope.station.intake.watched_folder import Watcher
 from parcelscope.station.runtime.activation import follow_active
@@ -30,6 +31,7 @@ def background_tasks(station: Station, watcher: Watcher | None = None) -> Iterat
         ("Returning free memory", 10, return_free_memory),
         ("Checking the database", 86400, lambda: _check(station)),
         ("Advancing the trial", 5, lambda: advance_trial(station)),
+        ("Forgetting old events", 3600, lambda: forget_old_events(station.database)),
         ("Retention", 3600, lambda: apply_retention(station)),
     ]
     if watcher:

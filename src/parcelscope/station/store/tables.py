@@ -80,6 +80,15 @@ cases = Table(
     _column("submitted_by", Text),
     _column("retake_of", Text, nullable=True, index=True),
     _column("late_view_of", Text, nullable=True),
+    _column("delivery", Text, nullable=True),
+    _column("line", Text, nullable=True),  # the key of the manifest's line that it matches
+    *(_column(name, Text, nullable=True) for name in ("carrier", "supplier", "checkpoint")),  # case-folded
+    _column("damaged", Boolean, server_default=sa.false()),  # as found by a person
+    *(
+        Index(f"cases_by_{name}", name, "created_at", "number")
+        for name in ("delivery", "carrier", "supplier", "checkpoint")
+    ),
+    Index("cases_by_line", "delivery", "line", "status"),
     Index("cases_by_user", "submitted_by", "number"),
     Index("cases_by_time", "created_at", "number"),
     Index("cases_by_status", "status", "created_at", "number"),
@@ -139,6 +148,76 @@ tallies = Table(
     "tallies", metadata, _key("day", Date), _key("name", Text), _key("bucket", Integer), _column("total", Integer)
 )
 
+# The audit trail has a fingerprint of each delivery and claim. `manifest` is the digest of the delivery's lines.
+deliveries = Table(
+    "deliveries",
+    metadata,
+    _key("number", Integer),
+    _column("id", Text, unique=True),
+    _column("reference", Text),
+    _column("carrier", Text, nullable=True),
+    _column("supplier", Text, nullable=True),
+    _column("expected", Integer),
+    _column("notes", Text),
+    _column("manifest", Text),
+    _column("opened_at", Moment),
+    _column("opened_by", Text),
+    _column("closed_at", Moment, nullable=True, index=True),
+    _column("closed_by", Text, nullable=True),
+)
+manifest_lines = Table(
+    "manifest_lines",
+    metadata,
+    _key("delivery", Integer, ForeignKey("deliveries.number")),
+    _key("row", Integer),
+    _column("key", Text, index=True),
+    _column("tracking", Text),
+    _column("attributes", Text),
+)
+claims = Table(
+    "claims",
+    metadata,
+    _key("number", Integer),
+    _column("id", Text, unique=True),
+    _column("carrier", Text),
+    _column("delivery", Text, nullable=True, index=True),
+    _column("state", Text, index=True),
+    *(_column(name, Text, nullable=True) for name in ("amount", "currency", "reference")),
+    _column("starts_on", Date),
+    _column("deadline", Date, nullable=True),  # if a reviewer set one
+    _column("created_at", Moment),
+    _column("created_by", Text),
+    _column("parcels", Integer),
+)
+# A damaged parcel has its `inspection`, and a missing one its `line`.
+claim_items = Table(
+    "claim_items",
+    metadata,
+    _key("claim", Integer, ForeignKey("claims.number")),
+    _key("place", Integer),
+    _column("inspection", Integer, ForeignKey("records.number"), nullable=True, index=True),
+    *(_column(name, Text, nullable=True) for name in ("tracking", "delivery", "line")),
+    Index("claim_items_by_line", "delivery", "line"),
+)
+damage_tallies = Table(
+    "damage_tallies",
+    metadata,
+    _key("grouping", Text),
+    _key("day", Date),
+    _key("name", Text),
+    _key("damaged", Boolean),
+    _column("total", Integer),
+)
+spellings = Table("spellings", metadata, _key("key", Text), _column("name", Text))  # of carriers and suppliers
+events = Table(
+    "events",
+    metadata,
+    _key("number", Integer),
+    _column("at", Moment, index=True),
+    _column("type", Text),
+    _column("payload", Text),
+)
+
 users = Table(
     "users",
     metadata,
@@ -170,6 +249,7 @@ webhooks = Table(
     _column("enabled", Boolean, server_default=sa.true()),
     _column("failures", Integer, server_default="0"),  # in a row
     _column("paused_until", Moment, nullable=True),  # set when the receiver asks for fewer requests
+    _column("events", Text, nullable=True),  # the types that it gets, with spaces between; null for decisions
 )
 # Messages that a receiver has not yet accepted.
 outbox = Table(

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -56,6 +57,11 @@ class Entry:
 
 def sha256(content: str | bytes) -> str:
     return hashlib.sha256(content.encode() if isinstance(content, str) else content).hexdigest()
+
+
+def fingerprint(rows: Iterable[Iterable[object]]) -> str:
+    """Stands for rows that can change, in the entry about their latest change."""
+    return sha256(json.dumps([list(row) for row in rows], default=str))
 
 
 def append(db: sa.Connection, actor: str, event: str, subject: str, seal: str | None = None, **details: object) -> None:

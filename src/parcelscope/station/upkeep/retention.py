@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from pydantic import Field
 
 from parcelscope.record import Frozen
+from parcelscope.station.deliveries.claims import claimed_parcels
 from parcelscope.station.errors import ConflictError
 from parcelscope.station.parcels.cases import OPEN, load_case
 from parcelscope.station.runtime.instance import SYSTEM, Station
@@ -86,6 +87,10 @@ def erase_photos(station: Station, actor: str, id: str, reason: str) -> None:
             raise ConflictError("The photos of an open inspection cannot be erased. Release or close it first.")
         if case.replaced_by:
             raise ConflictError("A retake has replaced this scan. Erase that one's photos, and these go with them.")
+        if db.scalar(sa.select(sa.literal(case.parcel).in_(claimed_parcels()))):
+            raise ConflictError(
+                "This parcel is in an open claim, so its photos cannot be erased. Settle the claim first."
+            )
         numbers = _mark(db, actor, case.number, case.id, reason)
     _remove_marked(station, _photos.number.in_(numbers))
 
@@ -111,7 +116,8 @@ def apply_retention(station: Station) -> None:
 def _decided_before(status: str, moment: datetime) -> sa.Select[*tuple[Any, ...]]:
     """The inspections of `status` that still have photos, and no decision since `moment`.
 
-    One is left out while another scan of its parcel is open, because its photos are evidence for that scan.
+    One is left out while another scan of its parcel is open, or the parcel is in an open claim, because its photos
+    are then evidence.
     """
     decisions, other = tables.decisions.c, tables.cases.alias().c
     has_photos = sa.exists().where(_photos.number == _cases.number, _photos.state == "kept").correlate(tables.cases)
@@ -123,7 +129,7 @@ def _decided_before(status: str, moment: datetime) -> sa.Select[*tuple[Any, ...]
         sa.select(_cases.number, tables.records.c.id, _cases.tracking, _cases.created_at)
         .join_from(tables.cases, tables.records)
         .where(_cases.status == status, _cases.created_at < moment, has_photos)
-        .where(decided_at.scalar_subquery() < moment, ~parcel_is_open)
+        .where(decided_at.scalar_subquery() < moment, ~parcel_is_open, _cases.parcel.not_in(claimed_parcels()))
     )
 
 

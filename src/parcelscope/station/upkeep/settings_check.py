@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from parcelscope.station.access import credentials
 from parcelscope.station.events import webhooks
+from parcelscope.station.events.feed import DECISION_EVENTS
 from parcelscope.station.store import now, tables, trail
 from parcelscope.station.upkeep.retention import retention_in_force
 
@@ -125,6 +126,8 @@ def _check_webhooks(db: sa.Connection) -> Iterator[str]:
 
 
 def _webhook_matches(receiver: Row, recorded: dict[str, Any]) -> bool:
+    if tuple(recorded.get("events", DECISION_EVENTS)) != webhooks.events_of(receiver):
+        return False
     if "fingerprint" in recorded:
         return bool(
             recorded["fingerprint"] == webhooks.fingerprint(receiver) and recorded["enabled"] == receiver.enabled

@@ -14,6 +14,7 @@ from parcelscope.station.runtime.instance import Station
 from parcelscope.station.runtime.models import stored_models
 from parcelscope.station.store import tables, trail
 from parcelscope.station.store.database import DamagedDatabaseError
+from parcelscope.station.upkeep.deliveries_check import delivery_faults
 from parcelscope.station.upkeep.settings_check import settings_faults
 
 BATCH = 200
@@ -51,7 +52,7 @@ def _verify_contents(station: Station, earlier_head: str | None) -> Verification
             faults.append(f"No entry has the hash {earlier_head}: the trail was cut short or rewritten.")
         documents = [fault for event, table in trail.SEALED.items() for fault in _check_seals(db, event, table)]
         faults += documents or [*_check_cases(station, db), *_check_models(station, db)]  # only from trusted documents
-        faults += settings_faults(db)
+        faults += [*settings_faults(db), *delivery_faults(db)]
     return Verification(last.number, last.hash, faults)
 
 
@@ -121,7 +122,7 @@ def _index(db: sa.Connection, numbers: Sequence[int]) -> Index:
 
 
 def _is_own(case: Case, index: Index, erased: bool) -> bool:
-    for table, expected in indexing.index_rows(case.number, case.parcel, case, case.identity, case.status).items():
+    for table, expected in indexing.index_rows(case).items():
         found = index[table, case.number]
         if erased and table is tables.photos:
             found = [row | {"state": "kept"} for row in found if row["state"] != "kept"]

@@ -3,11 +3,12 @@
 from typing import Annotated
 
 from fastapi import Body, Query
-from pydantic import HttpUrl
+from pydantic import Field, HttpUrl
 
 from parcelscope.record import Frozen
 from parcelscope.station.access import accounts, credentials
 from parcelscope.station.events import webhook_sender, webhooks
+from parcelscope.station.events.feed import DECISION_EVENTS, EventType
 from parcelscope.station.runtime import policies
 from parcelscope.station.store import trail
 from parcelscope.station.store.trail_search import TrailSearch, current_revision, find_entries
@@ -18,6 +19,7 @@ admins = router("admin", prefix="/api", tags=["administration"])
 ROUTERS = (admins,)
 
 Text = Annotated[str, Body(embed=True, min_length=1, max_length=50_000)]
+Events = Annotated[tuple[EventType, ...], Field(min_length=1, max_length=20)]
 Revision = Annotated[
     int | None,
     Query(ge=0, description="The audit trail's last entry when you read this setting. 409 if it has changed since."),
@@ -136,10 +138,12 @@ def list_webhooks(station: Here) -> list[webhooks.Webhook]:
 
 
 @admins.post("/webhooks", status_code=201)
-def add_webhook(station: Here, admin: Caller, url: Annotated[HttpUrl, Body(embed=True)]) -> webhooks.NewWebhook:
-    """Every later decision is sent to `url`. The signing secret is shown this once."""
+def add_webhook(
+    station: Here, admin: Caller, url: Annotated[HttpUrl, Body()], events: Annotated[Events, Body()] = DECISION_EVENTS
+) -> webhooks.NewWebhook:
+    """All later `events` are sent to `url`. The signing secret is shown this once."""
     with station.database.write() as db:
-        return webhooks.add_webhook(db, admin.name, url)
+        return webhooks.add_webhook(db, admin.name, url, events)
 
 
 @admins.patch("/webhooks/{id}", status_code=204)
@@ -149,11 +153,12 @@ def change_webhook(
     id: str,
     url: Annotated[HttpUrl | None, Body()] = None,
     enabled: Annotated[bool | None, Body()] = None,
+    events: Annotated[Events | None, Body()] = None,
     revision: Revision = None,
 ) -> None:
     """The signing secret and the waiting messages stay. While a webhook is not enabled, its messages wait."""
     with station.database.write() as db:
-        webhooks.change_webhook(db, admin.name, id, url, enabled, revision)
+        webhooks.change_webhook(db, admin.name, id, url, enabled, revision, events)
 
 
 @admins.get("/webhooks/{id}/attempts")

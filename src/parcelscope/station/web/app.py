@@ -31,6 +31,8 @@ from parcelscope.station.web import (
     administration,
     capture_pages,
     dashboard,
+    deliveries,
+    delivery_pages,
     downloads,
     inspections,
     learning,
@@ -57,6 +59,8 @@ ROUTERS = [
     for module in (
         inspections,
         downloads,
+        deliveries,
+        delivery_pages,
         administration,
         learning,
         sessions,

@@ -36,20 +36,20 @@ def get_original(station: Here, case: Named, index: int) -> Response:
     """The file as it came, with its tags."""
     data = pictures.original(station, case, index)
     name = f"{evidence.file_stem(case)}-photo-{index + 1}.{evidence.extension(data)}"
-    return Response(data, headers=_saved_as(name), media_type="application/octet-stream")
+    return Response(data, headers=saved_as(name), media_type="application/octet-stream")
 
 
 @reviewers.get("/inspections/{id}/evidence.pdf")
 def get_evidence_report(station: Here, case: Named) -> Response:
     """The report for a claim."""
-    headers = _saved_as(f"evidence-{evidence.file_stem(case)}.pdf")
+    headers = saved_as(f"evidence-{evidence.file_stem(case)}.pdf")
     return Response(evidence.evidence_report(station, case), headers=headers, media_type="application/pdf")
 
 
 @reviewers.get("/inspections/{id}/evidence.zip")
 def get_evidence_pack(station: Here, case: Named) -> Response:
     """The report, the original photos and the sealed documents."""
-    headers = _saved_as(f"evidence-{evidence.file_stem(case)}.zip")
+    headers = saved_as(f"evidence-{evidence.file_stem(case)}.zip")
     return Response(evidence.evidence_pack(station, case), headers=headers, media_type="application/zip")
 
 
@@ -57,9 +57,9 @@ def get_evidence_pack(station: Here, case: Named) -> Response:
 def get_csv(station: Here, wanted: Annotated[Search, Query()]) -> Response:
     """Every match of a search, whatever `limit` says."""
     chunks = csv_table.csv_chunks(find_all(station.database, wanted))
-    return StreamingResponse(chunks, headers=_saved_as("inspections.csv"), media_type="text/csv")
+    return StreamingResponse(chunks, headers=saved_as("inspections.csv"), media_type="text/csv")
 
 
-def _saved_as(name: str) -> dict[str, str]:
+def saved_as(name: str) -> dict[str, str]:
     """`name` is always made by us."""
     return {"content-disposition": f'attachment; filename="{name}"'}

@@ -51,7 +51,9 @@ def only_fields(*once: str, repeatable: Sequence[str] = ()) -> Any:
 @operators.post(
     "/inspections",
     status_code=201,
-    dependencies=[only_fields("tracking_number", "attributes", "staged", repeatable=["photos"])],
+    dependencies=[
+        only_fields("tracking_number", "attributes", "staged", "delivery", "checkpoint", repeatable=["photos"])
+    ],
 )
 async def create_inspection(
     station: Here,
@@ -62,14 +64,21 @@ async def create_inspection(
     tracking_number: Annotated[str, Form(description="Read from a barcode if left out.")] = "",
     attributes: Annotated[Json[Attributes] | None, Form(description="The shipment's, as a JSON object.")] = None,
     staged: Annotated[bool, Form(description="The parcel was damaged on purpose, for a trial.")] = False,
+    delivery: Annotated[Short | None, Form(description="The id of the delivery that is being unloaded.")] = None,
+    checkpoint: Annotated[Short | None, Form(description="Where it is scanned, such as inbound or outbound.")] = None,
     key: Key = None,
 ) -> Case:
     """Inspect a scan. The reply comes once the photos and the record are on disk."""
 
     def store() -> Case:
         files = _files(photos)
-        keys = _keys(user.name, key, files, tracking_number, attributes, *(["staged"] if staged else []))
-        return take_in(station, user.name, Scan(files, tracking_number, attributes or {}, staged=staged), keys)
+        # Keys never expire, so a request without the newer fields keeps the fingerprint of the first release.
+        newer = [staged, delivery, checkpoint] if staged or delivery or checkpoint else []
+        keys = _keys(user.name, key, files, tracking_number, attributes, *newer)
+        shipment = (attributes or {}) | ({"checkpoint": checkpoint} if checkpoint else {})
+        return take_in(
+            station, user.name, Scan(files, tracking_number, shipment, staged=staged, delivery=delivery), keys
+        )
 
     return await _in_turn(store, request, response)
 

@@ -4,6 +4,7 @@
 // data-confirm: a question to ask first.
 // data-reveal:  the kind of secret in the reply, which is shown once.
 // data-then:    the page to go to instead, or "next" for the one that the user wanted before logging in.
+//               {id} in it stands for the id in the reply.
 // data-done:    what to say afterwards, in place of "Saved."
 import { attempt, call, leave } from "./api.js";
 
@@ -18,13 +19,15 @@ document.addEventListener("submit", (event) => {
     const sent = isUpload ? new FormData(form) : { ...JSON.parse(body), ...filledFields(form) };
     const reply = await call(...api.split(" "), sent);
     if (reveal) await showSecret(reveal, reply.secret, sent.name);
-    await leave(then === "next" ? wantedPage() : then, then ? "" : (reply?.error ?? done));
+    await leave(then === "next" ? wantedPage() : then?.replace("{id}", reply?.id), then ? "" : (reply?.error ?? done));
   });
 });
 
-/** The form's values by name, without the empty ones. */
+/** The form's values by name, without the empty ones. Checkboxes with data-in-list give a list under their name. */
 export function filledFields(form) {
-  return Object.fromEntries([...new FormData(form)].filter(([, value]) => value !== ""));
+  const data = new FormData(form);
+  const lists = [...form.querySelectorAll("[data-in-list]")].map(({ name }) => [name, data.getAll(name)]);
+  return Object.fromEntries([...[...data].filter(([, value]) => value !== ""), ...lists]);
 }
 
 function wantedPage() {

@@ -1,0 +1,1 @@
+"""Deliveries, and claims for what came damaged or did not come."""
