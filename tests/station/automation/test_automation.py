@@ -137,7 +137,7 @@ def test_a_later_failure_outranks_an_earlier_pass(dock, tmp_path):
     assert "Not passed" in dock.get("/automation").text
 
 
-def test_what_does_not_open_the_gate(dock, tmp_path):
+def test_what_is_not_accepted_as_a_validation(dock, tmp_path):
     dock.set_policy(POLICY)
     assert "never took 7" in submit(dock, proof(dock, tmp_path / "elsewhere", taken=False)).json()["detail"]
     assert [submit(dock, text).status_code for text in (b"<html>", b"\xff\xfe", b"[]", b"{}")] == [422] * 4

@@ -13,7 +13,9 @@ from parcelscope.cli.data.datasets import OutOption
 
 app = typer.Typer()
 app.add_typer(model := typer.Typer(name="model", help="The station's models.", no_args_is_help=True))
-app.add_typer(gate := typer.Typer(name="automation", help="The station's automatic decisions.", no_args_is_help=True))
+app.add_typer(
+    automation := typer.Typer(name="automation", help="The station's automatic decisions.", no_args_is_help=True)
+)
 
 Day = Annotated[datetime | None, typer.Option(metavar="YYYY-MM-DD", formats=["%Y-%m-%d"], help="This day included.")]
 
@@ -34,9 +36,9 @@ def export(
 
     with labels.refusing_bad_input(), opened(data, database, photos) as station:
         period = Search(since=since.date() if since else None, until=until.date() if until else None, order="oldest")
-        harvest = export_dataset(station, CONSOLE, period, out)
-    labels.say_notes([f"Scans left out ({cause}): {number}" for cause, number in harvest.left_out.items()])
-    say(f"Wrote {out}. Scans: " + ", ".join(f"{n} {name}" for name, n in sorted(harvest.conditions.items())) + ".")
+        summary = export_dataset(station, CONSOLE, period, out)
+    labels.say_notes([f"Scans left out ({cause}): {number}" for cause, number in summary.left_out.items()])
+    say(f"Wrote {out}. Scans: " + ", ".join(f"{n} {name}" for name, n in sorted(summary.conditions.items())) + ".")
 
 
 @model.command()
@@ -99,7 +101,7 @@ def rollback(data: DataOption = DATA, database: DatabaseOption = None, photos: P
         say(f"Model {roll_back(station, CONSOLE)} is active again.")
 
 
-@gate.command()
+@automation.command()
 def submit(
     record: Annotated[Path, typer.Argument(metavar="validation.json")],
     data: DataOption = DATA,
@@ -117,7 +119,7 @@ def submit(
     raise typer.Exit(0 if filed.passed else 1)
 
 
-@gate.command()
+@automation.command()
 def status(data: DataOption = DATA, database: DatabaseOption = None) -> None:
     """Show what is automated, or what stands in the way."""
     from parcelscope.station.automation import approval
@@ -131,7 +133,7 @@ def status(data: DataOption = DATA, database: DatabaseOption = None) -> None:
         typer.echo(printable(line))
 
 
-@gate.command()
+@automation.command()
 def off(data: DataOption = DATA, database: DatabaseOption = None) -> None:
     """Turn automatic decisions off. Only a named admin turns them on, on the station's pages or its API."""
     from parcelscope.station.automation import approval

@@ -98,13 +98,13 @@ def serve_demo(data: Path, port: int, model: Path | None, policy: Path | None) -
 def _equip(station: Station, model: Path | None, policy: Path | None) -> None:
     from parcelscope.decision.settings import read_text
     from parcelscope.station.runtime.activation import activate
-    from parcelscope.station.runtime.automation_state import gate_now
+    from parcelscope.station.runtime.automation_state import automation_state
     from parcelscope.station.runtime.instance import CONSOLE
     from parcelscope.station.runtime.models import active_id, add_model, was_replaced_at_the_station
     from parcelscope.station.runtime.policies import apply_policy_file, end_outdated_validation
 
     with station.database.read() as db:
-        id, before = active_id(db), gate_now(db)
+        id, before = active_id(db), automation_state(db)
     if model:
         named = add_model(station, CONSOLE, model).id
         with station.database.read() as db:
@@ -116,7 +116,7 @@ def _equip(station: Station, model: Path | None, policy: Path | None) -> None:
     with station.database.write() as db:
         end_outdated_validation(db)
         notice = apply_policy_file(db, read_text(policy), str(policy)) if policy else None
-        after = gate_now(db)
+        after = automation_state(db)
     if notice:
         say(notice)
     if before.validation and not after.validation:

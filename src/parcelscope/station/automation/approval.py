@@ -20,10 +20,10 @@ from parcelscope.station.runtime.automation_state import (
     ACCEPTED,
     SUBJECT,
     WITHDRAWN,
-    Gate,
-    close_gate,
-    gate_now,
-    set_gate,
+    AutomationState,
+    automation_state,
+    end_validation,
+    record_automation,
 )
 from parcelscope.station.runtime.instance import Station
 from parcelscope.station.runtime.policies import change_policy, policy_in_force, policy_text
@@ -34,7 +34,7 @@ from parcelscope.station.store import now, tables, trail
 Automatic = Literal["release", "hold"]
 
 
-class Status(Gate):
+class Status(AutomationState):
     """`obstacles` are what keeps an admin from turning automation on."""
 
     obstacles: tuple[str, ...]
@@ -42,12 +42,12 @@ class Status(Gate):
 
 
 def status(db: sa.Connection) -> Status:
-    gate = gate_now(db)
-    missing = [] if gate.validation else ["No passing validation stands for this model, calibration and policy."]
+    automation = automation_state(db)
+    missing = [] if automation.validation else ["No passing validation stands for this model, calibration and policy."]
     if running_trial(db):
         missing.append("A trial is running.")
-    sample = drift.drift(db, gate.validation) if gate.validation else None
-    return Status(**dict(gate), obstacles=(*policy_obstacles(policy_in_force(db)), *missing), sample=sample)
+    sample = drift.drift(db, automation.validation) if automation.validation else None
+    return Status(**dict(automation), obstacles=(*policy_obstacles(policy_in_force(db)), *missing), sample=sample)
 
 
 def submit(station: Station, actor: str, content: bytes, source: str) -> Validation:
@@ -71,9 +71,9 @@ def file_validation(db: sa.Connection, actor: str, record: Validation) -> None:
     if not db.scalar(sa.select(sa.exists().where(tables.validations.c.id == record.id))):
         trail.keep(db, actor, "validation.filed", record.id, record.model_dump_json())
     if not record.passed:
-        close_gate(db, actor, f"Validation {record.id} did not pass.")
-    elif gate_now(db).validation != record.id:
-        set_gate(db, actor, ACCEPTED, Gate(validation=record.id, versions=record.versions))
+        end_validation(db, actor, f"Validation {record.id} did not pass.")
+    elif automation_state(db).validation != record.id:
+        record_automation(db, actor, ACCEPTED, AutomationState(validation=record.id, versions=record.versions))
 
 
 def turn_on(db: sa.Connection, admin: User, actions: Collection[Automatic]) -> None:
@@ -82,7 +82,12 @@ def turn_on(db: sa.Connection, admin: User, actions: Collection[Automatic]) -> N
         raise ConflictError(" ".join(obstacles))
     if not actions or not set(actions) <= set(policy_in_force(db).permitted_actions):
         raise StationError("Choose release, hold or both, among the actions that the policy permits.")
-    set_gate(db, admin.name, "automation.on", gate_now(db).model_copy(update={"actions": tuple(sorted(set(actions)))}))
+    record_automation(
+        db,
+        admin.name,
+        "automation.on",
+        automation_state(db).model_copy(update={"actions": tuple(sorted(set(actions)))}),
+    )
 
 
 def approve(db: sa.Connection, admin: User, actions: Collection[Automatic]) -> None:
@@ -95,8 +100,8 @@ def approve(db: sa.Connection, admin: User, actions: Collection[Automatic]) -> N
 
 def turn_off(db: sa.Connection, actor: str) -> None:
     """The validation still stands."""
-    if (gate := gate_now(db)).actions:
-        set_gate(db, actor, "automation.off", gate.model_copy(update={"actions": ()}))
+    if (automation := automation_state(db)).actions:
+        record_automation(db, actor, "automation.off", automation.model_copy(update={"actions": ()}))
 
 
 def filed(db: sa.Connection, limit: int | None = None) -> list[Validation]:

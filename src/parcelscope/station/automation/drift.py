@@ -6,7 +6,7 @@ from pydantic import Field
 from parcelscope.record import Frozen
 from parcelscope.station.parcels.cases import Case
 from parcelscope.station.parcels.documents import Ruling
-from parcelscope.station.runtime.automation_state import ACCEPTED, SUBJECT, WITHDRAWN, close_gate, gate_now
+from parcelscope.station.runtime.automation_state import ACCEPTED, SUBJECT, WITHDRAWN, automation_state, end_validation
 from parcelscope.station.runtime.instance import SYSTEM
 from parcelscope.station.runtime.policies import policy_in_force
 from parcelscope.station.store import tables
@@ -86,5 +86,5 @@ def note_finding(db: sa.Connection, case: Case, ruling: Ruling) -> None:
         weight = 1 / intake.review_chance if intake.sent_to_a_person else 1
         row = {"number": case.number, "validation": intake.validation, "missed": missed, "weight": weight}
         db.execute(tables.severe.insert(), row)
-    if gate_now(db).validation == intake.validation and (cause := past_the_limit(db, intake.validation)):
-        close_gate(db, SYSTEM, cause, WITHDRAWN)
+    if automation_state(db).validation == intake.validation and (cause := past_the_limit(db, intake.validation)):
+        end_validation(db, SYSTEM, cause, WITHDRAWN)

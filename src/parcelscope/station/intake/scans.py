@@ -24,7 +24,7 @@ from parcelscope.station.parcels.indexing import index_rows
 from parcelscope.station.parcels.tracking_numbers import parse_tracking
 from parcelscope.station.review.decisions import decide_automatically
 from parcelscope.station.review.reopening import announce_reopening
-from parcelscope.station.runtime.automation_state import Gate, gate_now
+from parcelscope.station.runtime.automation_state import AutomationState, automation_state
 from parcelscope.station.runtime.instance import Station
 from parcelscope.station.runtime.policies import policy_in_force
 from parcelscope.station.runtime.trial_state import running_trial
@@ -187,9 +187,9 @@ def _record(db: sa.Connection, actor: str, scan: Scan, inspected: Inspected) -> 
     with rates.recounting(db, parcels) as counted:
         _take_over(db, scan)
         parcel = _Parcel(identity, parcels, _receipt(db, scan, identity, parcels))
-        gate = _gate_for(db, inspected.inspector)
-        known = _circumstances(db, scan, inspected, gate, parcel)
-        filed, automatic = _route(actor, scan, inspected, parcel, gate, known, running_trial(db) is not None)
+        automation = _automation_for(db, inspected.inspector)
+        known = _circumstances(db, scan, inspected, automation, parcel)
+        filed, automatic = _route(actor, scan, inspected, parcel, automation, known, running_trial(db) is not None)
         number = trail.keep(db, actor, "inspection.recorded", filed.id, filed.model_dump_json())
         _index(db, assemble_case(filed, number, linking.merge(db, parcels) if parcels else number))
         counted.append(number)
@@ -198,8 +198,8 @@ def _record(db: sa.Connection, actor: str, scan: Scan, inspected: Inspected) -> 
     webhooks.publish_inspection(db, "inspection.recorded", case)
     if case.status == "queued":
         announce_reopening(db, actor, case)
-    if automatic and gate.validation and not case.blockers:
-        decide_automatically(db, case, gate.validation)
+    if automatic and automation.validation and not case.blockers:
+        decide_automatically(db, case, automation.validation)
         (case,) = load_cases(db, [number])
     return case
 
@@ -231,15 +231,19 @@ def _identity(scan: Scan, on_label: Identity) -> Identity:
     return Identity.of(numbers, possible, on_label.barcodes)
 
 
-def _gate_for(db: sa.Connection, inspector: Inspector) -> Gate:
-    """A scan that began before a change, or on a process that has not caught up, gets a closed gate."""
-    gate = gate_now(db)
-    if gate.versions and gate.versions == Versions.of(inspector.model.version, inspector.calibration, inspector.policy):
-        return gate
-    return Gate()
+def _automation_for(db: sa.Connection, inspector: Inspector) -> AutomationState:
+    """A scan that began before a change, or on a process that has not caught up, is never decided automatically."""
+    automation = automation_state(db)
+    if automation.versions and automation.versions == Versions.of(
+        inspector.model.version, inspector.calibration, inspector.policy
+    ):
+        return automation
+    return AutomationState()
 
 
-def _circumstances(db: sa.Connection, scan: Scan, inspected: Inspected, gate: Gate, parcel: _Parcel) -> Circumstances:
+def _circumstances(
+    db: sa.Connection, scan: Scan, inspected: Inspected, automation: AutomationState, parcel: _Parcel
+) -> Circumstances:
     inspection, policy = inspected.inspection, inspected.inspector.policy
     statuses = linking.statuses_around(db, parcel.joins, parcel.identity.keys())
     queued = db.scalar(_QUEUED, {"most": policy.review_capacity}) if policy.review_capacity else 0
@@ -249,7 +253,7 @@ def _circumstances(db: sa.Connection, scan: Scan, inspected: Inspected, gate: Ga
         queued=queued or 0,
         unreleased_scan=not statuses.isdisjoint(SET_ASIDE),
         draw=0 if was_sampled else draw(),
-        automated=inspection.recommendation.action in gate.actions and is_routine(inspection, policy),
+        automated=inspection.recommendation.action in automation.actions and is_routine(inspection, policy),
         released_before=_late_view_of(scan) is not None and "released" in statuses,
     )
 
@@ -262,7 +266,13 @@ def _late_view_of(scan: Scan) -> str | None:
 
 
 def _route(
-    actor: str, scan: Scan, inspected: Inspected, parcel: _Parcel, gate: Gate, known: Circumstances, in_trial: bool
+    actor: str,
+    scan: Scan,
+    inspected: Inspected,
+    parcel: _Parcel,
+    automation: AutomationState,
+    known: Circumstances,
+    in_trial: bool,
 ) -> tuple[Filed, bool]:
     """The record to store, and whether automation may decide it."""
     inspection, policy = inspected.inspection, inspected.inspector.policy
@@ -270,12 +280,12 @@ def _route(
     if in_trial or scan.is_staged:
         policy = policy.with_sample_rate(1)
     routing = apply_limits(advice, policy, known)
-    if gate.validation and assessment.p_severe is not None:
+    if automation.validation and assessment.p_severe is not None:
         assessment = assessment.model_copy(update={"validated_for_site": True})
     if (routing.recommendation, assessment) != (advice, inspection.assessment):
         inspection = inspection.model_copy(update={"recommendation": routing.recommendation, "assessment": assessment})
         inspection = inspection.model_copy(update={"report": template_report(inspection)})
-    some_bypass = inspection.provenance.calibration and ("release" in policy.permitted_actions or gate.actions)
+    some_bypass = inspection.provenance.calibration and ("release" in policy.permitted_actions or automation.actions)
     identity = parcel.identity
     intake = Intake(
         submitted_by=actor,
@@ -286,7 +296,7 @@ def _route(
         sampled=routing.sampled,
         sample_rate=policy.required_inspection.sample_rate if some_bypass else None,
         drawn_from=advice.action if routing.sampled else None,
-        validation=gate.validation,
+        validation=automation.validation,
         numbers=identity.numbers,
         possible_numbers=identity.possible,
         retake_of=scan.retake_of.id if scan.retake_of else None,

@@ -16,7 +16,7 @@ WITHDRAWN = "validation.withdrawn"  # by the random sample. The next validation 
 _EVENTS = (ACCEPTED, CARRIED, "validation.lapsed", WITHDRAWN, "automation.on", "automation.off")
 
 
-class Gate(Frozen):
+class AutomationState(Frozen):
     """Automation is on if there are `actions`. `cause` says why the last validation no longer stands."""
 
     validation: str | None = None
@@ -25,18 +25,18 @@ class Gate(Frozen):
     cause: str | None = None
 
 
-def gate_now(db: sa.Connection) -> Gate:
+def automation_state(db: sa.Connection) -> AutomationState:
     last = last_entry(db, *_EVENTS, subject=SUBJECT)
-    return Gate(**last.values) if last else Gate()
+    return AutomationState(**last.values) if last else AutomationState()
 
 
-def set_gate(db: sa.Connection, actor: str, event: str, gate: Gate) -> Gate:
+def record_automation(db: sa.Connection, actor: str, event: str, automation: AutomationState) -> AutomationState:
     assert event in _EVENTS
-    trail.append(db, actor, event, SUBJECT, **gate.model_dump(mode="json"))
-    return gate
+    trail.append(db, actor, event, SUBJECT, **automation.model_dump(mode="json"))
+    return automation
 
 
-def close_gate(db: sa.Connection, actor: str, cause: str, event: str = "validation.lapsed") -> None:
+def end_validation(db: sa.Connection, actor: str, cause: str, event: str = "validation.lapsed") -> None:
     """End the standing validation, in the transaction of the change that causes it. Undoing that does not reopen it."""
-    if gate_now(db).validation:
-        set_gate(db, actor, event, Gate(cause=cause))
+    if automation_state(db).validation:
+        record_automation(db, actor, event, AutomationState(cause=cause))

@@ -13,7 +13,7 @@ from parcelscope.batch import WORKERS
 from parcelscope.decision.automation import Versions
 from parcelscope.pipeline import Inspector
 from parcelscope.station.errors import StationError
-from parcelscope.station.runtime.automation_state import close_gate
+from parcelscope.station.runtime.automation_state import end_validation
 from parcelscope.station.store import Database, open_photos, tables, trail
 
 SYSTEM = "(station)"  # the actor of what no user did; no user's name can have brackets
@@ -93,7 +93,7 @@ class Station:
             last = model_history(db, limit=1)
             if not last or any(last[0].values[name] != value for name, value in used.items()):
                 trail.append(db, actor, "model.used", "model", None, **used, rolled_back=rolled_back)
-                close_gate(db, actor, "The model or its calibration changed.")
+                end_validation(db, actor, "The model or its calibration changed.")
         self.take_up(inspector, id)
 
     def take_up(self, inspector: Inspector, id: str) -> None:

@@ -12,7 +12,7 @@ from parcelscope.decision.policy import EXAMPLE_POLICY
 from parcelscope.decision.policy_changes import reasons_to_revalidate
 from parcelscope.record import Frozen
 from parcelscope.station.errors import NotFoundError, StationError
-from parcelscope.station.runtime.automation_state import CARRIED, close_gate, gate_now, set_gate
+from parcelscope.station.runtime.automation_state import CARRIED, automation_state, end_validation, record_automation
 from parcelscope.station.runtime.instance import CONSOLE, SYSTEM
 from parcelscope.station.runtime.trial_state import end_trial
 from parcelscope.station.store import tables, trail
@@ -102,23 +102,23 @@ def why_evidence_lapses(db: sa.Connection, policy: Policy) -> str | None:
 
 def why_validation_would_end(db: sa.Connection, policy: Policy) -> str | None:
     """Why the standing validation would end if `policy` came into force. None if it would not, or if none stands."""
-    gate, current = gate_now(db), policy_in_force(db)
-    if gate.versions is None:
+    automation, current = automation_state(db), policy_in_force(db)
+    if automation.versions is None:
         return None
-    if gate.versions.policy != current.version:
+    if automation.versions.policy != current.version:
         return UPGRADED
     if cause := why_evidence_lapses(db, policy):
         return cause
-    if gate.actions:
+    if automation.actions:
         return next(policy_obstacles(policy), None)
     return None
 
 
 def end_outdated_validation(db: sa.Connection) -> None:
     """At start-up: end a validation if an upgrade has changed what its policy means."""
-    versions = gate_now(db).versions
+    versions = automation_state(db).versions
     if versions and versions.policy != policy_in_force(db).version:
-        close_gate(db, SYSTEM, UPGRADED)
+        end_validation(db, SYSTEM, UPGRADED)
 
 
 def apply_policy_file(db: sa.Connection, text: str, source: str) -> str | None:
@@ -144,12 +144,12 @@ def apply_policy_file(db: sa.Connection, text: str, source: str) -> str | None:
 
 
 def _end_or_carry_validation(db: sa.Connection, actor: str, policy: Policy) -> None:
-    gate = gate_now(db)
+    automation = automation_state(db)
     if cause := why_validation_would_end(db, policy):
-        close_gate(db, actor, cause)
-    elif gate.versions:
-        versions = gate.versions.model_copy(update={"policy": policy.version})
-        set_gate(db, actor, CARRIED, gate.model_copy(update={"versions": versions}))
+        end_validation(db, actor, cause)
+    elif automation.versions:
+        versions = automation.versions.model_copy(update={"policy": policy.version})
+        record_automation(db, actor, CARRIED, automation.model_copy(update={"versions": versions}))
 
 
 @lru_cache(maxsize=16)

@@ -74,8 +74,9 @@ def progress_of(evidence: Evidence, trial: TrialState, policy: Policy) -> Progre
         goals = [_with_forecast(goal, goal.have, elapsed, now()) for goal in goals]
         start = max((goal.expected_at for goal in goals if goal.expected_at), default=now())
         paces = _proof_goals(promise, trial)
-        fresh = _proof_goals(count_promise([], policy), trial)
-        later = [_with_forecast(goal, pace.have, elapsed, start) for goal, pace in zip(fresh, paces, strict=True)]
+        later = _proof_goals(count_promise([], policy), trial)
+        if all(goal.met or goal.expected_at for goal in goals):
+            later = [_with_forecast(goal, pace.have, elapsed, start) for goal, pace in zip(later, paces, strict=True)]
         ready = all(goal.met for goal in goals)
     else:
         goals, later = [_with_forecast(goal, goal.have, elapsed, now()) for goal in _proof_goals(promise, trial)], []

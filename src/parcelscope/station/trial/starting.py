@@ -11,7 +11,7 @@ from parcelscope.record import Frozen
 from parcelscope.station.errors import ConflictError
 from parcelscope.station.runtime import policies
 from parcelscope.station.runtime.activation import follow_active
-from parcelscope.station.runtime.automation_state import close_gate, gate_now
+from parcelscope.station.runtime.automation_state import automation_state, end_validation
 from parcelscope.station.runtime.instance import SHIPPED, Station
 from parcelscope.station.runtime.models import active_id
 from parcelscope.station.runtime.policy_editing import with_settings
@@ -56,7 +56,7 @@ def start_trial(station: Station, actor: str, plan: Plan) -> None:
     with station.database.write() as db:
         _require_possible(db, policies.policy_in_force(db))
         chances_used = _chances_used(db, model)
-        close_gate(db, actor, "A new trial was started.")
+        end_validation(db, actor, "A new trial was started.")
         policies.change_policy(db, actor, with_settings(policies.policy_text(db), plan.settings))
         begin_stage(
             db,
@@ -72,7 +72,7 @@ def start_trial(station: Station, actor: str, plan: Plan) -> None:
 def _require_possible(db: sa.Connection, policy: Policy) -> None:
     if running_trial(db):
         raise ConflictError("A trial is running already.")
-    if gate_now(db).actions:
+    if automation_state(db).actions:
         raise ConflictError("Turn automation off first. During a trial, people decide every parcel.")
     if all(action != "release" for _, _, action in policy.ranges()):
         raise ConflictError("The policy never recommends a release, so a trial would have nothing to prove.")

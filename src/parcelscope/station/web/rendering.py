@@ -39,8 +39,8 @@ def local(moment: datetime) -> str:
 
 
 def roughly(moment: datetime) -> str:
-    """A forecast: the hour if it is today, and otherwise only the day."""
-    moment = moment.astimezone() + timedelta(minutes=30)
+    """A forecast: the next full hour if it is today, and otherwise only the day."""
+    moment = moment.astimezone() + timedelta(hours=1)
     if moment.date() == now().astimezone().date():
         return f"{moment:%H}:00 today"
     return f"{moment:%A} {moment.day} {moment:%B %Y}"

@@ -10,7 +10,7 @@ from parcelscope.record import Frozen
 from parcelscope.station.access import accounts, credentials
 from parcelscope.station.events import webhooks
 from parcelscope.station.runtime import activation, models, policies
-from parcelscope.station.runtime.automation_state import gate_now
+from parcelscope.station.runtime.automation_state import automation_state
 from parcelscope.station.store.trail_search import (
     TrailSearch,
     current_revision,
@@ -82,14 +82,16 @@ def preview_policy_form(request: Request, station: Here, form: Form, revision: R
             case _:
                 text = policy_form.edited(policies.policy_text(db), form)
         found = policy_preview.preview(db, policies.parse_policy(text))
-        return _fragment(request, db, "policy_preview", preview=found, text=text, gate=gate_now(db), form=policy_form)
+        return _fragment(
+            request, db, "policy_preview", preview=found, text=text, automation=automation_state(db), form=policy_form
+        )
 
 
 @pages.get("/models")
 def models_page(request: Request, station: Here) -> Response:
     with station.database.read() as db:
         listed, previous = models.list_models(db), activation.previous_id(db)
-        return _render(request, db, "models", models=listed, previous=previous, gate=gate_now(db))
+        return _render(request, db, "models", models=listed, previous=previous, automation=automation_state(db))
 
 
 @pages.get("/webhooks")

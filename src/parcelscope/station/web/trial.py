@@ -79,12 +79,12 @@ def start_adaptation(station: Here, admin: Caller, adapter: Adapting) -> Adaptat
 def automation_page(request: Request, station: Here, adapter: Adapting) -> Response:
     status, adapted = get_trial(station), latest_adapted(station)
     with station.database.read() as db:
-        gate = approval.status(db)
-        standing = approval.get_validation(db, gate.validation) if gate.validation else None
+        automation = approval.status(db)
+        standing = approval.get_validation(db, automation.validation) if automation.validation else None
         return render(
             request,
             "automation/page.html",
-            gate=gate,
+            automation=automation,
             policy=policy_in_force(db),
             standing=standing,
             tables={table.about: table for table in tables(standing)} if standing else {},
