@@ -1,4 +1,4 @@
-"""docs/guides/new-site.md from first photo to automatic decision, with renders and the real model, at toy size."""
+"""docs/guides/automation-by-hand.md from start to end, with renders and the real model, at toy size."""
 
 import json
 

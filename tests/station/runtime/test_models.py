@@ -35,7 +35,7 @@ def test_activate_and_roll_back_and_old_records_keep_their_model(each, tmp_path)
     listed = [(one["id"], one["active"]) for one in each.get("/api/models").json()]
     assert listed == [(second.id, True), (first.id, False), ("shipped", False)]
     assert (in_use(each), each.again(old)["provenance"]["model"]) == (second.model, "fake")
-    assert "&lt;i&gt;a" in each.get("/automation").text
+    assert "&lt;i&gt;a" in each.get("/settings/models").text
     steps = [(each.call("POST", "/api/models/rollback").status_code, in_use(each)) for _ in range(3)]
     assert steps == [(204, first.model), (204, "fake"), (409, "fake")]
 
