@@ -141,8 +141,9 @@ def test_what_is_not_accepted_as_a_validation(dock, tmp_path):
     dock.set_policy(POLICY)
     assert "never took 7" in submit(dock, proof(dock, tmp_path / "elsewhere", taken=False)).json()["detail"]
     assert [submit(dock, text).status_code for text in (b"<html>", b"\xff\xfe", b"[]", b"{}")] == [422] * 4
+    assert submit(dock, INTACT).json()["detail"].endswith("It is not a text file.")
     dock.set_policy(unsigned := POLICY.replace("The dock's manager", " "))
-    submit(dock, proof(dock, tmp_path / "site", policy=unsigned)).raise_for_status()
+    submit(dock, proof(dock, tmp_path / "site", policy=unsigned).encode("utf-16")).raise_for_status()
     assert "approver" in turn_on(dock, "release").json()["detail"]
 
 

@@ -52,10 +52,13 @@ def status(db: sa.Connection) -> Status:
 
 def submit(station: Station, actor: str, content: bytes, source: str) -> Validation:
     """File a validation of what is in force. One that passed then stands; one that did not ends any that stood."""
+    refusal = "This is not a validation.json as `validate` writes it."
     try:
-        record = parse_settings(content.decode("utf-8-sig"), source, Validation, json.loads)
-    except (SettingsError, UnicodeDecodeError) as error:
-        raise StationError(f"This is not a validation.json as `validate` writes it. {str(error)[:300]}") from error
+        record = parse_settings(content.decode(json.detect_encoding(content)), source, Validation, json.loads)
+    except UnicodeDecodeError as error:
+        raise StationError(f"{refusal} It is not a text file.") from error
+    except SettingsError as error:
+        raise StationError(f"{refusal} {str(error)[:300]}") from error
     with station.database.read() as db:
         _require_acceptable(db, record)
     if record.passed:

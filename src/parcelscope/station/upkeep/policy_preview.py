@@ -78,7 +78,7 @@ def _flattened(settings: dict[str, Any], prefix: str = "") -> Iterator[tuple[str
 
 def _action(case: Case, policy: Policy) -> Action:
     """With an empty queue, no other scan of the parcel, and no draw for the random sample."""
-    calm = Circumstances(case.intake.attributes, queued=0, unreleased_scan=False, draw=1)
+    calm = Circumstances(case.attributes, queued=0, unreleased_scan=False, draw=1)
     return apply_limits(replay(case, policy).recommendation, policy, calm).recommendation.action
 
 
