@@ -74,7 +74,7 @@ def test_a_mask_goes_with_its_box_and_its_kind_and_is_the_same_after_another_sav
     left, top, right, bottom = wet.box
     assert (wet.kind, left, top, bottom, wet.mask.box) == ("wet", 60, 40, 80, wet.box)
     assert 95 < right < 108
-    assert wet.mask.area == wet.box.area
+    assert wet.mask.area == pytest.approx(wet.box.area, rel=0.03)  # a round brush leaves a wavy edge
 
     page.goto(f"/inspections/{case['id']}")
     press(page, "e", "b")
