@@ -26,7 +26,8 @@ def test_every_page(dock, visit, size):
     assert {"/capture", "/login", "/queue", "/search", "/dashboard", "/settings"} <= set(paths)
 
     page = visit("admin", size)
-    for path in (*paths, *(f"/inspections/{id}" for id in (held["id"], queued["id"], "unknown"))):
+    paths += [f"/inspections/{end}" for end in (held["id"], f"{held['id']}/history", queued["id"], "unknown")]
+    for path in paths:
         page.goto(path)
         page.evaluate("for (const part of document.querySelectorAll('details')) part.open = true")
         check_page(page)
