@@ -8,7 +8,9 @@ from pathlib import Path
 
 from dock import require
 
+from parcelscope.station.access import accounts, credentials
 from parcelscope.station.store import tables
+from parcelscope.station.web.access import COOKIE
 
 LAPTOP, PHONE = {"width": 1366, "height": 650}, {"width": 360, "height": 640}
 AXE = Path(__file__).parents[2] / "node_modules" / "axe-core" / "axe.min.js"
@@ -42,6 +44,15 @@ def inspect_parcel(page, number, *photos):
 
 def number_of(case):
     return case["tracking_numbers"][0]["number"]
+
+
+def log_in(dock, context, url, name):
+    """Give a browser a session of this user. One who does not exist yet becomes a reviewer."""
+    with dock.station.database.write() as db:
+        if name not in {user.name for user in accounts.list_users(db)}:
+            accounts.add_user(db, "test", name, "reviewer")
+        secret = credentials.issue(db, "session", name)
+    context.add_cookies([{"name": COOKIE, "value": secret, "url": url}])
 
 
 def end_sessions(dock):

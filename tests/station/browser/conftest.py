@@ -4,12 +4,9 @@ import shutil
 import threading
 
 import pytest
-from browsing import LAPTOP, PHONE, FaultyNetwork
+from browsing import LAPTOP, PHONE, FaultyNetwork, log_in
 from dock import listening, require
 from playwright.sync_api import expect, sync_playwright
-
-from parcelscope.station.access import accounts, credentials
-from parcelscope.station.web.access import COOKIE
 
 expect.set_options(timeout=20_000)
 
@@ -65,11 +62,7 @@ def visit(dock, browser, network):
         context = browser.new_context(base_url=network.url, viewport=size, has_touch=size == PHONE)
         contexts.append(context)
         if name:
-            with dock.station.database.write() as db:
-                if name not in {user.name for user in accounts.list_users(db)}:
-                    accounts.add_user(db, "test", name, "reviewer")
-                secret = credentials.issue(db, "session", name)
-            context.add_cookies([{"name": COOKIE, "value": secret, "url": network.url}])
+            log_in(dock, context, network.url, name)
         page = context.new_page()
         page.on("pageerror", lambda error: errors.append(error))
         page.on("console", lambda message: "Content Security Policy" in message.text and errors.append(message.text))

@@ -1,7 +1,7 @@
 """The operator's page. Whatever fails, a photo reaches the station once, under its own parcel's number."""
 
 import pytest
-from browsing import PHONE, add_photos, check_page, end_sessions, go_back, inspect_parcel, number_of
+from browsing import PHONE, add_photos, check_page, end_sessions, go_back, inspect_parcel, log_in, number_of
 from dock import DAMAGED, DARK, INTACT, wait_for
 from playwright.sync_api import expect
 
@@ -184,4 +184,24 @@ def test_a_barcode_scanner_starts_the_next_parcel_and_never_renames_another(dock
     add_photos(page, DAMAGED)
     page.keyboard.type("T3\n")
     expect(page.locator("#draft [role=alert]")).to_contain_text("These photos were taken under the number T2")
+    assert stored(dock) == [("T1", [sha256(INTACT)])]
+
+
+def test_the_photo_past_the_limit_is_named_before_anything_is_sent(page):
+    add_photos(page, *[INTACT] * 25)
+    expect(page.locator("#draft [role=alert]")).to_have_text("25.png was left out: a scan has at most 24 photos.")
+    expect(previews(page)).to_have_count(24)
+
+
+def test_the_next_shift_can_send_what_the_last_one_left(dock, network, page):
+    network.fault = "stall"
+    inspect_parcel(page, "T1", INTACT)
+    expect(page.locator("#unsent")).to_have_text("1 unsent")
+    page.goto("/health")
+    network.fault = None
+    log_in(dock, page.context, network.url, "ana")
+    page.goto("/capture")
+    expect(page.locator("#others")).to_contain_text("operator left 1 scan unsent in this browser.")
+    page.get_by_role("button", name="Send as mine").click()
+    expect(page.locator("#recent")).to_contain_text("T1")
     assert stored(dock) == [("T1", [sha256(INTACT)])]
