@@ -41,6 +41,10 @@ SEARCHES = {
     f"/search?until={MONTH_AGO}": {"until": MONTH_AGO},
     "/search?kind=wet": {"kind": "wet"},
     "/search?kind=wet&status=held": {"kind": "wet", "status": "held"},
+    "/search?carrier=c3": {"carrier": "c3"},
+    "/search?carrier=c3&status=held": {"carrier": "c3", "status": "held"},
+    "/search?supplier=s7&kind=wet": {"supplier": "s7", "kind": "wet"},
+    "/search?delivery=D2": {"delivery": "D2"},
     "/search?status=released&cursor=5000": {"status": "released", "cursor": 5000},
 }
 
@@ -55,6 +59,18 @@ HISTORY = (
              WHEN number % 401 = 0 THEN 'held' WHEN number % 33 = 0 THEN 'closed' ELSE 'released' END,
         'review', -1000 - number % 100, number, 'benchmark' FROM records""",
     "INSERT INTO identifiers SELECT number, tracking, true FROM cases",
+    # Deliveries of 500 parcels, from 8 carriers and 200 suppliers.
+    """UPDATE cases SET delivery = 'd' || (number / 500 + 1), line = tracking, carrier = 'c' || (number / 500 % 8),
+        supplier = 's' || (number / 50 % 200), checkpoint = 'inbound', damaged = status IN ('held', 'closed')""",
+    """INSERT INTO deliveries SELECT min(number) / 500 + 1, delivery, upper(delivery), carrier, NULL, count(*),
+        '[]', '', min(created_at), 'benchmark', iif(max(number) < :stored - 2500, max(created_at), NULL), 'benchmark'
+        FROM cases GROUP BY delivery""",
+    "INSERT INTO manifest_lines SELECT number / 500 + 1, number, tracking, tracking, '{}' FROM cases",
+    *(
+        f"""INSERT INTO damage_tallies SELECT '{by}', date(created_at), {by}, damaged, count(*)
+        FROM cases GROUP BY 2, 3, 4"""
+        for by in ("carrier", "supplier", "delivery")
+    ),
     """INSERT INTO damage SELECT number, CASE number % 30 WHEN 0 THEN 'wet' WHEN 10 THEN 'tear' ELSE 'crush' END,
         created_at, status FROM cases WHERE number % 10 = 0""",
 )
@@ -88,8 +104,9 @@ def give_documents(station: Station, documents: list[str]) -> None:
     """Only the rows that the timed pages show get a full record. A million of those would fill gigabytes."""
     with station.database.write() as db:
         db.exec_driver_sql("DROP TRIGGER records_no_update")
-        for search in SEARCHES.values():
-            for number in db.scalars(matching(Search(**search)).limit(50)).all():
+        shown = [matching(Search(**search)).limit(50) for search in SEARCHES.values()]
+        for query in [*shown, matching(Search(delivery="D2"))]:
+            for number in db.scalars(query).all():
                 empty = (tables.records.c.number == number) & (tables.records.c.document == "")
                 db.execute(tables.records.update().where(empty), {"document": documents[number % len(documents)]})
 
@@ -119,6 +136,15 @@ def time_uploads(client: httpx2.Client, pid: int, uploads: int) -> None:
     show("Reply, 95th percentile, ms", 1000 * np.percentile(waits, 95), "at most 300")
     show("Server's CPU time an inspection, ms", 1000 * used / uploads)
     show("Cores that the server got", used / wall)
+
+
+def time_manifest(client: httpx2.Client, pid: int, rows: int) -> str:
+    """Returns the path of the delivery's page."""
+    lines = (f"{340123450000000000 + row};Supplier {row % 200};standard;PO-{row}\n" for row in range(rows))
+    manifest, cpu = "Tracking number;Supplier;Service;Order\n" + "".join(lines), cpu_seconds(pid)
+    reply = client.post("/api/deliveries", files={"manifest": manifest.encode()}, data={"reference": "Large"})
+    show(f"A manifest of {rows:,} rows, s", reply.elapsed.total_seconds(), f"CPU {cpu_seconds(pid) - cpu:.1f}")
+    return f"/deliveries/{reply.raise_for_status().json()['id']}"
 
 
 def time_page(client: httpx2.Client, pid: int, path: str) -> None:
@@ -159,8 +185,9 @@ def main() -> None:
                         real = sa.select(tables.records.c.document).where(tables.records.c.number > options.stored)
                         documents = list(db.scalars(real))
                     give_documents(station, documents)
-                    for path in (*SEARCHES, "/dashboard", "/dashboard?days=90"):
+                    for path in (*SEARCHES, "/dashboard", "/dashboard?days=90", "/deliveries", "/deliveries/d2"):
                         time_page(client, server.pid, path)
+                    time_page(client, server.pid, time_manifest(client, server.pid, 100_000))
                 peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{server.pid}/status").read_text())
                 show("Server's peak memory, MB", int(peak[1]) * 1024 / 1e6, "under 600")
             finally:

@@ -1,10 +1,13 @@
 import csv
 import io
+import re
 import threading
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 from dock import DAMAGED, DARK, INTACT
+from fastapi.testclient import TestClient
 from pypdf import PdfReader
 
 from parcelscope.station.deliveries import rates
@@ -186,3 +189,17 @@ def test_a_cursor_that_has_missed_events_is_told_so(dock, monkeypatch):
         200,
         410,
     ]
+
+
+def test_the_manuals_worked_integration(dock):
+    page = (Path(__file__).parents[3] / "docs/deliveries.md").read_text(encoding="utf-8")
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], program := {})
+    station = TestClient(dock.app, headers={"authorization": f"Bearer {dock.tokens['reviewer']}"})
+    id, may_move, shortages = program["announce"](station, "Truck 7", "DHL", MANIFEST.encode()), {}, {}
+    dock.confirm(*(dock.scan(INTACT, tracking_number=number) for number in ("001", "002")))
+    cursor = program["catch_up"](station, 0, may_move, shortages)
+    assert may_move == {"001": True, "002": True}
+    dock.scan(DAMAGED, tracking_number="002")
+    dock.call("POST", f"/api/deliveries/{id}/close")
+    program["catch_up"](station, cursor, may_move, shortages)
+    assert (may_move, shortages) == ({"001": True, "002": False}, {"Truck 7": 2})

@@ -9,7 +9,7 @@ from parcelscope.record import Frozen
 from parcelscope.spelling import folded
 from parcelscope.station.deliveries.sheets import Numeric, Sheet, read_sheets
 from parcelscope.station.errors import StationError
-from parcelscope.station.parcels.tracking_numbers import carrier_number, match_key, parse_tracking
+from parcelscope.station.parcels.tracking_numbers import Tracking, carrier_number, match_key, parse_tracking, plain_text
 
 MAX_LINES = 250_000
 MAX_COLUMNS = 50
@@ -32,7 +32,7 @@ _ROUNDED = re.compile(r"(\d[.,]\d+E\+?|\d+E\+)\d+", re.IGNORECASE)
 _WITH_ZERO_DECIMALS = re.compile(r"(\d{6,})[.,]00?")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d.*|\d\d?[./-]\d\d?[./-](\d\d|\d{4})( .*)?")
 _WORDS = re.compile(r"[^\W\d]{4}\W*\s|\s[^\W\d]{4}|^#")
-_SUMS = re.compile(r"(grand |sub ?)?(totals?|sum|summe|gesamt|count|end)\b.*", re.IGNORECASE)
+_SUMS = re.compile(r"(grand |sub ?)?(totals?|sum|summe|gesamt)\b[\W\d]*(parcels|packages|pieces)?", re.IGNORECASE)
 
 
 class Layout(Frozen):
@@ -44,7 +44,7 @@ class Layout(Frozen):
 
 
 class Line(Frozen):
-    """A parcel that a manifest announces."""
+    """A parcel that a manifest announces. `number` is as it is written there, without separators."""
 
     row: int
     number: str
@@ -223,12 +223,15 @@ def _read_lines(sheet: Sheet, layout: Layout) -> Manifest:
             continue
         if max(map(len, cells)) > MAX_CELL or any("\0" in cell for cell in cells):
             raise StationError(f"Row {row} has a cell of over {MAX_CELL:,} characters, or one that is not text.")
-        number = _number_in(sheet, row, column)
-        if number is None:
+        if _SUMS.fullmatch(next(filter(None, cells))) and not _is_a_long_number(_cell(cells, column)):
+            continue
+        tracking = _number_in(sheet, row, column)
+        if tracking is None:
             notes.append(f"Row {row} has no tracking number, and was left out.")
             continue
+        number = plain_text(tracking.raw)
         attributes = {name: str(value) for place, name in names.items() if (value := _cell(cells, place))}
-        first = lines.setdefault(match_key(number), Line(row=row, number=number, attributes=attributes))
+        first = lines.setdefault(match_key(tracking.number), Line(row=row, number=number, attributes=attributes))
         if first.row != row:
             notes.append(f"Row {row} repeats {number}, which counts once.")
             _merge(first.attributes, attributes)
@@ -257,7 +260,7 @@ def _merge(attributes: dict[str, str], more: dict[str, str]) -> None:
             attributes[name] += SEVERAL + value
 
 
-def _number_in(sheet: Sheet, row: int, column: int) -> str | None:
+def _number_in(sheet: Sheet, row: int, column: int) -> Tracking | None:
     cells = sheet.rows[row]
     cell = _cell(cells, column)
     split_at_its_comma = len(cell) == 1 and _ROUNDED.fullmatch(f"{cell},{_cell(cells, column + 1)}")
@@ -274,12 +277,10 @@ def _number_in(sheet: Sheet, row: int, column: int) -> str | None:
             "Save the sheet as CSV, which keeps them.",
             row=row,
         )
-    is_a_sum = _SUMS.fullmatch(next(filter(None, cells))) and not _is_a_long_number(cell)
-    if is_a_sum or _WORDS.search(cell):
+    if _WORDS.search(cell):
         return None
     whole = _WITH_ZERO_DECIMALS.fullmatch(cell)
     try:
-        tracking = parse_tracking(whole[1] if whole else str(cell))
+        return parse_tracking(whole[1] if whole else str(cell))
     except StationError as error:
         raise StationError(f"Row {row}: {error}", row=row) from error
-    return tracking.number if tracking else None

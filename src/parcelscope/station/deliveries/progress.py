@@ -11,7 +11,7 @@ from parcelscope.station.parcels.cases import Case, load_cases
 from parcelscope.station.parcels.labels import Finding
 from parcelscope.station.store import tables
 
-Kind = Literal["damaged", "missing", "unexpected", "waiting", "held"]
+Kind = Literal["damaged", "missing", "unexpected", "queued", "held"]
 
 BATCH = 200
 
@@ -101,6 +101,7 @@ def _parcels(delivery: str) -> sa.Select[*tuple[Any, ...]]:
     columns = (
         sa.case((sa.func.count(_cases.line) == 0, sa.func.min(_cases.number))).label("unexpected"),
         first(_cases.status.in_(["queued", "unconfirmed"])).label("waiting"),
+        first(_cases.status == "queued").label("queued"),
         first(_cases.damaged).label("damaged"),
         first(_cases.status.in_(["held", "closed"]) & ~_cases.damaged).label("held"),
     )

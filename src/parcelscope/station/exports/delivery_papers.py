@@ -26,7 +26,7 @@ HEADINGS: dict[Kind, str] = {
     "missing": "Missing",
     "unexpected": "Not on the manifest",
     "held": "Held, with no damage recorded",
-    "waiting": "Not checked by a person yet",
+    "queued": "Set aside, and waiting for a reviewer",
 }
 MAX_PRINTED = 2000  # of each kind; the CSV has all
 NO_NUMBER = "No number"
@@ -76,7 +76,8 @@ def delivery_report(delivery: Delivery, exceptions: Exceptions) -> bytes:
         },
         figures=[(name, f"{count:,}") for name, count in (figures | {"Damaged": counts.damaged}).items()],
         sections=[_section(kind, listed) for kind, listed in exceptions.items() if listed],
-        closing="Only the outside of each parcel was inspected, in the views taken. Contents were not checked.",
+        closing="Only the outside of each parcel was inspected, in the views taken. Contents were not checked."
+        + (f" Parcels that no person has decided yet: {counts.waiting:,}." if counts.waiting else ""),
         signatures=["Driver", "Received by"],
     )
 

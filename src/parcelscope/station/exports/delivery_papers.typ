@@ -20,10 +20,11 @@
   = #section.heading
   #if section.remark != none { par(small(section.remark)) }
   #if section.columns == () {
-    grid(columns: (1fr,) * 3, row-gutter: 7pt, column-gutter: 8pt, ..section.rows)
+    let longest = calc.max(..section.rows.map(str.len))
+    grid(columns: (1fr,) * if longest > 40 { 1 } else if longest > 24 { 2 } else { 3 }, row-gutter: 7pt, column-gutter: 8pt, ..section.rows)
   } else {
     table(
-      columns: (auto,) * (section.columns.len() - 1) + (1fr,),
+      columns: (auto,) + (1fr,) * (section.columns.len() - 1),
       table.header(..section.columns.map(small)),
       ..section.rows.flatten(),
     )

@@ -2,14 +2,14 @@
 import { askBeforeLeaving, attempt, call, leave, toast } from "../api.js";
 
 const form = document.querySelector("#claim");
-const shown = new FormData(form);
-const changes = () => [...new FormData(form)].filter(([name, value]) => value !== shown.get(name));
+const savedValue = (field) => field.defaultValue ?? field.querySelector("[selected]").value;
+const changes = () => [...form.querySelectorAll("[name]")].filter((field) => field.value !== savedValue(field));
 
 askBeforeLeaving(() => changes().length > 0);
 
 form.addEventListener("submit", (event) => {
   event.preventDefault();
-  const body = Object.fromEntries(changes().map(([name, value]) => [name, value || null]));
+  const body = Object.fromEntries(changes().map(({ name, value }) => [name, value || null]));
   if (body.state === "withdrawn" && !confirm("Withdraw this claim? It cannot be changed afterwards.")) return;
   attempt(form, async () => {
     await call("PATCH", form.dataset.path, body);
