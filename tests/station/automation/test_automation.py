@@ -1,4 +1,5 @@
 import json
+import threading
 from dataclasses import replace
 
 import pytest
@@ -7,6 +8,7 @@ from fakes import IDENTITY, ByColour
 from sites import INSPECTOR, POLICY, cases, proof
 
 from parcelscope.station.intake import scans
+from parcelscope.station.intake.watched_folder import Watcher
 from parcelscope.station.upkeep.verification import verify
 
 SEVERE = {"reason": "Seen.", "finding": {"condition": "severe"}}
@@ -163,3 +165,14 @@ def test_counts_that_the_stations_records_do_not_bear_out_are_refused(dock, tmp_
     assert json.loads(record := proof(dock, tmp_path / "site", **really))["passed"]
     assert told in submit(dock, record).json()["detail"]
     assert turn_on(dock, "release").status_code == 409
+
+
+def test_automation_leaves_a_parcel_with_a_view_on_its_way(dock, tmp_path):
+    automate(dock, tmp_path, "release")
+    (folder := tmp_path / "camera").mkdir()
+    for name in ("A_front.png", "A_back.png.part", "B_front.png"):
+        (folder / name).write_bytes(INTACT)
+    watcher = Watcher(dock.station, folder, "{tracking}_{view}")
+    for clock in (0, 50):
+        watcher.poll(threading.Event(), clock)
+    assert [dock.find(tracking=number)[0]["status"] for number in "AB"] == ["unconfirmed", "released"]

@@ -134,3 +134,20 @@ def test_the_labels_of_two_parcels_block_both_and_join_neither(each):
 )
 def test_carriers_labels(file, number):
     assert read_identity([read_photo(SHARED / "cases/files" / file)]).main_number == number
+
+
+def test_a_typed_number_gains_its_labels_second_number_and_no_neighbours(dock):
+    ups, usps = "1Z999AA10123456784", "9400111206206406260787"
+    scans = [dock.scan(label(ups, usps), tracking_number=typed) for typed in (usps, "RR473124829GB")]
+    assert [[one["number"] for one in case["tracking_numbers"]] for case in scans] == [[usps, ups], ["RR473124829GB"]]
+
+
+def test_dhl_express_and_gls_labels():
+    def on_label(*texts):
+        return read_identity([read_photo(label(*texts))])
+
+    first, second = (on_label("3318810025", "2LDE53113+48000001", f"JJD01460000382800000{n}") for n in (1, 2))
+    assert [one.number for one in first.numbers] == ["3318810025", "JJD014600003828000001"]
+    assert set(first.certain_keys()).isdisjoint(second.certain_keys())  # two pieces of one waybill
+    gls = on_label("ORDER12345678", "123456789011")
+    assert (gls.main_number, gls.certain_keys()) == ("123456789011", [match_key("12345678901")])

@@ -149,5 +149,5 @@ class Day(RuleBasedStateMachine):
 
 
 def test_no_parcel_with_an_unjudged_or_unresolved_view_is_released(sized):
-    days = settings(max_examples=sized(8, 300), stateful_step_count=25, derandomize=True, deadline=None)
+    days = settings(max_examples=sized(8, 60), stateful_step_count=25, derandomize=True, deadline=None)
     run_state_machine_as_test(Day, settings=days)

@@ -19,7 +19,7 @@ from parcelscope.station.events import webhooks
 from parcelscope.station.parcels import linking, statistics
 from parcelscope.station.parcels.cases import SET_ASIDE, Case, assemble_case, load_case, load_cases, set_status
 from parcelscope.station.parcels.documents import Filed, Intake, Receipt, combined_attributes
-from parcelscope.station.parcels.identity import Identity, read_identity
+from parcelscope.station.parcels.identity import Identity, read_identity, read_second_numbers
 from parcelscope.station.parcels.indexing import index_rows
 from parcelscope.station.parcels.tracking_numbers import parse_tracking
 from parcelscope.station.review.decisions import decide_automatically
@@ -111,7 +111,7 @@ def take_in(station: Station, actor: str, scan: Scan, keys: Sequence[Once] = ())
     """
     if not scan.files or len(scan.readable) > MAX_VIEWS:
         raise StationError(TOO_MANY_VIEWS, "too_many_photos")
-    has_number = parse_tracking(scan.tracking) is not None
+    given = parse_tracking(scan.tracking)
     with station.database.read() as db:
         if done := stored_before(db, keys):
             return done
@@ -119,8 +119,9 @@ def take_in(station: Station, actor: str, scan: Scan, keys: Sequence[Once] = ())
     with station.decoding:
         views = _read(scan.files)
         inspection = inspector.inspect(*views)
-        on_label = Identity() if has_number else read_identity(view for view in views if isinstance(view, Photo))
-        del views
+        photos = [view for view in views if isinstance(view, Photo)]
+        on_label = read_second_numbers(photos, given) if given else read_identity(photos)
+        del views, photos
     return store_scan(station, actor, scan, Inspected(inspector, inspection, on_label), keys)
 
 

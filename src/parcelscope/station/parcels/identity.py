@@ -81,6 +81,20 @@ def read_identity(photos: Iterable[Photo]) -> Identity:
     return identify([code for photo in photos for code in read_codes(photo, is_enough=_has_a_candidate)])
 
 
+def read_second_numbers(photos: Iterable[Photo], given: Tracking) -> Identity:
+    """The other numbers on the label of a parcel whose number was given. A label without that one may be a neighbour's.
+
+    Only carriers' labels have second numbers, so the photos of any other parcel are not searched.
+    """
+    if given.scheme is None:
+        return Identity()
+    for photo in photos:
+        on_label = identify(read_codes(photo, is_enough=lambda _: True))
+        if match_key(given.number) in (match_key(one.number) for one in on_label.numbers):
+            return on_label
+    return Identity()
+
+
 def identify(codes: Sequence[Code]) -> Identity:
     """The barcodes with the best evidence are the parcel's numbers, unless they look like the labels of two parcels.
 

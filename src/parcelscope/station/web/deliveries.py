@@ -1,6 +1,7 @@
 """The API for deliveries, claims, damage rates and the feed of events."""
 
 import re
+import threading
 from collections.abc import Iterator
 from typing import IO, Annotated
 
@@ -30,6 +31,7 @@ PAGE = 50
 
 Cursor = Annotated[int | None, Query(ge=1, lt=2**31)]
 Limit = Annotated[int, Query(ge=1, le=200)]
+_one_manifest = threading.Lock()  # a large one takes hundreds of megabytes while it is read
 _LAYOUT_FIELDS = ("manifest", *manifests.Layout.model_fields)
 
 
@@ -73,8 +75,9 @@ def create_delivery(
         raise StationError("A delivery needs a reference.")
     data = manifest.file.read() if manifest else None
     once = Once.of(user.name, key, data and sha256(data), reference, carrier, supplier, layout.model_dump())
-    lines = None if data is None else manifests.read_manifest(data, layout)
-    delivery = records.open_delivery(station.database, user.name, reference, lines, carrier, supplier, once)
+    with _one_manifest:
+        lines = None if data is None else manifests.read_manifest(data, layout)
+        delivery = records.open_delivery(station.database, user.name, reference, lines, carrier, supplier, once)
     response.headers["location"] = f"/api/deliveries/{delivery.id}"
     return delivery
 
@@ -82,7 +85,8 @@ def create_delivery(
 @operators.post("/manifests/preview", dependencies=[only_fields(*_LAYOUT_FIELDS)])
 def preview_manifest(manifest: UploadFile, layout: ChosenLayout) -> manifests.Preview:
     """How a manifest would be read. Nothing is stored."""
-    return manifests.preview_manifest(manifest.file.read(), layout)
+    with _one_manifest:
+        return manifests.preview_manifest(manifest.file.read(), layout)
 
 
 @operators.get("/deliveries")
