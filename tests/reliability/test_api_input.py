@@ -37,6 +37,7 @@ def dock(request, tmp_path, monkeypatch):
     monkeypatch.setattr(Inspector, "load", lambda _: INSPECTOR)
     monkeypatch.setattr(passwords, "_hasher", PasswordHasher.from_parameters(profiles.CHEAPEST))
     monkeypatch.setattr(passwords, "FAILURES_BY_ADDRESS", 10**6)
+    monkeypatch.setattr("parcelscope.station.trial.adapting._can_train", lambda: False)
     calls = []
 
     def refuse(*arguments, **_):
@@ -101,6 +102,9 @@ def test_awkward_values_in_every_field_of_a_sound_request(dock):
         "POST /api/users": {"name": "a", "role": "operator"},
         "PATCH /api/users/reviewer": {"role": "reviewer", "active": True},
         "PUT /api/policy": {"text": "name = 'a'"},
+        "POST /api/policy/preview": {"text": "name = 'b'"},
+        "POST /api/settings/policy": {"number": ["0"]},
+        "POST /api/trial": {"promise": "releases", "severe_per_1000_released": 2, "sample_percent": 5},
         "POST /api/webhooks": {"url": "https://receiver.invalid/"},
         "PUT /api/retention": {"released": 1},
         "POST /api/link": link,

@@ -99,16 +99,17 @@ def test_adapting_says_how_long_it_takes_and_shows_its_progress_and_result(site,
     site.come(2, "intact")
     page = visit("admin", PHONE)
     page.goto("/automation")
+    click(page, "Adapt")
+    expect(page.get_by_role("dialog")).to_contain_text(" minutes")
+    click(page, "Start adapting")
+    expect(page.get_by_role("dialog")).to_contain_text("There is nothing to learn from yet")
+    site.come(1, "severe", stained=True)
     try:
-        for outcome in ("There is nothing to learn from yet", "Outlining: 1 of 3"):
-            click(page, "Adapt")
-            expect(page.get_by_role("dialog")).to_contain_text(" minutes")
-            with page.expect_navigation():
-                click(page, "Start adapting")
-            wait_for(lambda: (run := site.dock.get("/api/adaptation").json()["run"])["error"] or run["done"])
-            page.reload()
-            expect(page.locator("#adapting")).to_contain_text(outcome)
-            site.come(1, "severe", stained=True)
+        with page.expect_navigation():
+            click(page, "Start adapting")
+        wait_for(lambda: site.dock.get("/api/adaptation").json()["run"]["done"])
+        page.reload()
+        expect(page.locator("#adapting")).to_contain_text("Outlining: 1 of 3")
         assert site.dock.call("POST", "/api/adaptation").status_code == 409
     finally:
         (tmp_path / "go").touch()

@@ -77,26 +77,27 @@ class Adapter:
         return Adaptation(available=_can_train(), scans=scans, minutes=minutes, run=self._run)
 
     def start(self, actor: str) -> None:
-        """Raises `ConflictError` if the `train` extra is missing, or an adaptation is running."""
+        """Raises `ConflictError` if the `train` extra is missing, nothing can be learned yet, or one is running."""
         if not _can_train():
             raise ConflictError("Adapting needs the 'train' extra, which is not installed on this station.")
+        cases = _chosen_cases(self._station)
         with self._starting:
             if self._run and self._run.running:
                 raise ConflictError("An adaptation is running already.")
             self._run = Run(started_at=now())
-        threading.Thread(target=self._work, args=[actor], name="Adapting", daemon=True).start()
+        threading.Thread(target=self._work, args=[actor, cases], name="Adapting", daemon=True).start()
 
-    def _work(self, actor: str) -> None:
+    def _work(self, actor: str, cases: list[Case]) -> None:
         try:
             with tempfile.TemporaryDirectory() as scratch:
-                self._update(model_id=self._adapt(actor, Path(scratch)))
+                self._update(model_id=self._adapt(actor, cases, Path(scratch)))
         except Exception as error:  # whatever it was, the page must not show this run as going on
             log.exception("Adapting failed")
             self._update(error=str(error) or type(error).__name__)
 
-    def _adapt(self, actor: str, scratch: Path) -> str:
+    def _adapt(self, actor: str, cases: list[Case], scratch: Path) -> str:
         labels, out = scratch / "labels", scratch / f"Adapted on {now().astimezone():%Y-%m-%d}"
-        write_cases(self._station, actor, _chosen_cases(self._station), labels)
+        write_cases(self._station, actor, cases, labels)
         with self._station.database.read() as db:
             parent_id = models.active_id(db)
         with activation.unpacked(self._station, parent_id) as parent:
@@ -144,6 +145,6 @@ def _chosen_cases(station: Station) -> list[Case]:
             if len(kind) < MOST_SCANS:
                 kind.append(case)
     if not telling:
-        raise ValueError("There is nothing to learn from yet. Reviewers must record damage, or correct shapes.")
+        raise ConflictError("There is nothing to learn from yet. Reviewers must record damage, or correct shapes.")
     chosen = telling[: max(MOST_SCANS // 2, MOST_SCANS - len(plain))]
     return chosen + plain[: MOST_SCANS - len(chosen)]

@@ -75,7 +75,7 @@ def preview_policy_form(request: Request, station: Here, form: Form, revision: R
     with station.database.read() as db:
         require_unchanged(last_entry(db, policies.CHANGED), revision, "the policy")
         match form:
-            case {"number": [number]} if number.isdecimal():
+            case {"number": [number]} if number.isdecimal() and len(number) < 10:
                 text = policies.stored_policy(db, int(number)).text
             case {"text": [typed]}:
                 text = typed
