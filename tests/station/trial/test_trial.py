@@ -56,9 +56,10 @@ def calibrated(site, plan=RELEASES):
 
 def passed(site):
     calibrated(site)
-    site.come(29, "intact")
+    clean = site.come(29, "intact")
     site.stage(3)
     assert status(site)["trial"]["stage"] == "passed"
+    return clean
 
 
 def approve(dock):
@@ -160,6 +161,14 @@ def test_the_sample_ends_automation_once_it_shows_too_many_in_1000(site, monkeyp
         site.review(case, "severe", supersedes=case["decision"]["id"])
         assert bool((state := site.dock.get("/api/automation").json())["actions"]) == still_on
     assert state["cause"] == "The sample shows 150.0 severe parcels in 1,000 released, past the limit of 100."
+
+
+def test_correcting_a_release_of_the_proof_to_severe_ends_automation(site):
+    first, second, *_ = passed(site)
+    approve(site.dock).raise_for_status()
+    for case, found, actions in ((first, "minor", ["release"]), (second, "severe", [])):
+        site.review(case, found, supersedes=site.dock.again(case)["decision"]["id"])
+        assert site.dock.get("/api/automation").json()["actions"] == actions
 
 
 def test_the_commands_prove_the_same_promise_and_the_station_counts_again(site, tmp_path, monkeypatch):

@@ -7,8 +7,9 @@ from parcelscope.record import Frozen
 from parcelscope.station.parcels.cases import Case
 from parcelscope.station.parcels.documents import Ruling
 from parcelscope.station.runtime.automation_state import ACCEPTED, SUBJECT, WITHDRAWN, automation_state, end_validation
-from parcelscope.station.runtime.instance import SYSTEM
+from parcelscope.station.runtime.instance import SYSTEM, TRIAL
 from parcelscope.station.runtime.policies import policy_in_force
+from parcelscope.station.runtime.trial_state import latest_trial
 from parcelscope.station.store import tables
 from parcelscope.station.store.database import next_number
 from parcelscope.station.store.trail_search import last_entry
@@ -78,6 +79,8 @@ def note_finding(db: sa.Connection, case: Case, ruling: Ruling) -> None:
     A miss that is found outside the sample counts once. A catch outside it does not, because the sample stands for it.
     """
     intake = case.intake
+    if _undoes_the_trial(db, case, ruling):
+        end_validation(db, SYSTEM, "A release that the trial counted as sound was corrected to severe.", WITHDRAWN)
     if ruling.finding is None or intake.validation is None or intake.staged:
         return
     db.execute(tables.severe.delete().where(_severe.number == case.number))  # a correction replaces the finding
@@ -88,3 +91,15 @@ def note_finding(db: sa.Connection, case: Case, ruling: Ruling) -> None:
         db.execute(tables.severe.insert(), row)
     if automation_state(db).validation == intake.validation and (cause := past_the_limit(db, intake.validation)):
         end_validation(db, SYSTEM, cause, WITHDRAWN)
+
+
+def _undoes_the_trial(db: sa.Connection, case: Case, ruling: Ruling) -> bool:
+    """Whether this corrects to a miss a finding on which the standing validation's trial passed."""
+    before, after = (finding and finding.condition for finding in (case.last_finding, ruling.finding))
+    was_a_release = case.intake.in_trial and case.intake.drawn_from == "release" and not case.intake.staged
+    if not was_a_release or before in (None, "severe") or after != "severe":
+        return False
+    trial, accepted = latest_trial(db), last_entry(db, ACCEPTED, subject=SUBJECT)
+    if trial is None or accepted is None or accepted.actor != TRIAL:
+        return False
+    return trial.stage == "passed" and case.number >= trial.first
