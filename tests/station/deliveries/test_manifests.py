@@ -108,6 +108,7 @@ def test_a_workbook_with_a_title_a_cover_sheet_and_numeric_cells():
         (workbook(A=ROWS, B=ROWS), "Several sheets"),
         (workbook(extra='<row r="999999"><c r="XFD999999"><v>1</v></c></row>', A=ROWS), "very far"),
         (workbook(A=ROWS)[:300], "damaged"),
+        (workbook(A=[["Tracking"], [float("nan")]]), "damaged"),
         ("a,b\n11112222,33334444\n11112223,33334445", "not clear which column"),
         ('tracking,x\nA1,"open\nA2,b\nA3,c', "quotation mark"),
         ("tracking,x\n", "no tracking numbers"),

@@ -116,7 +116,9 @@ def _workbook(data: bytes) -> list[Sheet]:
                 skip_empty_area=False
             )
             sheets.append(Sheet(_numbered([[_cell_text(cell) for cell in row] for row in rows]), name, padded_to))
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, CalamineError) as error:
+    except StationError:
+        raise
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, CalamineError) as error:
         raise StationError(f"The workbook is damaged or has a password: {error}") from error
     return sheets
 
