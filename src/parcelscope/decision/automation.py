@@ -1,4 +1,4 @@
-"""What automation may decide, and what a validation is bound to."""
+"""What automation may decide, and which versions a validation is valid for."""
 
 from collections.abc import Iterator
 from typing import Self
@@ -12,7 +12,7 @@ LEAST_SAMPLE_RATE = 0.01
 
 
 class Versions(Frozen):
-    """A calibration states its own version, so `calibration_content` is what shows an edit by hand."""
+    """The versions that a validation covers. `calibration_content` is a digest, so that an edit by hand is noticed."""
 
     model: str
     calibration: str | None

@@ -34,7 +34,7 @@ class Loss(Frozen):
 
 
 class Losses(Frozen):
-    """All three or none: a site's own figures beside the example's would mix two units."""
+    """The losses of all three actions. Giving only some would mix the site's units with the example's."""
 
     release: Loss
     hold: Loss
@@ -148,20 +148,20 @@ class Policy(Frozen):
         return next(a for a in self.tie_order if a in among and math.isclose(losses[a], lowest, rel_tol=1e-12))
 
     def permit(self, action: Action) -> Action:
-        """`action` if it is permitted. If not, another that is, and never release."""
+        """`action` if it is permitted. Otherwise another permitted action, which is never release."""
         if action in self.permitted_actions:
             return action
         return "review" if "review" in self.permitted_actions else "hold"
 
     def action_at(self, p_severe: float) -> Action:
-        """What the probability alone calls for. Release must be the cheapest of all, not just of those permitted."""
+        """The action for this probability, before any rule. Release needs to be the cheapest of all three."""
         best = self.cheapest(p_severe)
         return (
             best if best in self.permitted_actions else self.cheapest(p_severe, {*self.permitted_actions} - {"release"})
         )
 
     def ranges(self) -> list[tuple[float, float, Action]]:
-        """From p = 0 to 1, each stretch over which `action_at` stays the same."""
+        """The ranges of probability, from 0 to 1, over which `action_at` stays the same."""
         absent, present = self.expected_losses(0), self.expected_losses(1)
         gaps = [(absent[a] - absent[b], present[a] - present[b]) for a, b in combinations(ACTIONS, 2)]
         crossings = {start / (start - end) for start, end in gaps if start * end < 0}  # losses are linear in p

@@ -16,7 +16,7 @@ def parcel_action(policy: Policy, p_severe: float | None, kinds: Iterable[Damage
 
 
 def obstacles(photos: Sequence[PhotoRecord]) -> list[str]:
-    """What in these photos stands in the way of an assessment, as sentences for the operator."""
+    """Why these photos cannot be assessed, as sentences for the operator."""
     return [
         f"{photo.name}: {sentence}" if len(photos) > 1 else sentence
         for photo in photos

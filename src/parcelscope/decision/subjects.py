@@ -9,8 +9,8 @@ from parcelscope.geometry import Box
 OUTSIDE = "outside the station's zone"
 TINY = "tiny beside the main parcel"
 
-ZONE_OVERLAP = 0.1  # of the carton or the zone, whichever is smaller: less is a neighbour's corner
-DOMINANT_SHARE = 0.1  # of the frame: a smaller parcel is not plainly what the photo was taken of
+ZONE_OVERLAP = 0.1  # as a share of the carton or the zone, whichever is smaller
+DOMINANT_SHARE = 0.1  # a parcel with this share of the frame is clearly the photo's subject
 
 
 def background_reasons(

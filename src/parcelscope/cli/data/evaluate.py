@@ -1,4 +1,4 @@
-"""`evaluate`."""
+"""The `evaluate` command: measure predictions against labelled photos."""
 
 from __future__ import annotations
 

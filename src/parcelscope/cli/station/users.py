@@ -1,4 +1,4 @@
-"""`user`: for whoever can reach the station's data. Admins can do the same on the Settings page."""
+"""The `user` commands, for anyone who can reach the station's data. Admins can do the same under Settings."""
 
 from typing import Annotated, Literal
 

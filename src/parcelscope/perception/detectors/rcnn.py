@@ -66,7 +66,7 @@ class Rcnn:
 
 
 def _read_weights(path: Path) -> dict[str, Any]:
-    """Tensors only, so that a checkpoint cannot run code. torchvision's training script also saves its arguments."""
+    """Load only tensors, so that a checkpoint cannot run code. The arguments that torchvision saves are allowed too."""
     advice = "Save a torchvision model's state_dict(); export a YOLO model to ONNX"
     try:
         with torch.serialization.safe_globals([argparse.Namespace]):

@@ -7,7 +7,7 @@ from parcelscope.photo import Photo
 
 
 class Shipped:
-    """Gives what an inspection would see: parcels and damage regions, past the model's own thresholds."""
+    """The shipped model as a `Detector`. It gives the parcels and damage regions that an inspection would record."""
 
     def __init__(self, options: Options) -> None:
         self._model, self._min_score = Model.load(), options.min_score

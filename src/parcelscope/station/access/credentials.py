@@ -1,4 +1,4 @@
-"""Random secrets that stand for a user. Only their hashes are stored. They have 256 bits, so a fast hash is safe."""
+"""Sessions, tokens and links. Only their hashes are stored. They have 256 random bits, so a fast hash is safe."""
 
 import secrets
 from collections.abc import Mapping
@@ -63,7 +63,7 @@ def grant(db: sa.Connection, actor: str, kind: Kind, name: str, label: str | Non
 
 
 def fingerprint(row: Mapping[str, Any]) -> str:
-    """Stands for a row of `credentials` in the audit trail, so that `verify` can tell if the row was edited."""
+    """A digest of a row of `credentials` for the audit trail, so that `verify` can tell if the row was edited."""
     return trail.sha256(f"{row['sha256']} {row['expires_at']}")
 
 

@@ -47,7 +47,7 @@ def redeem_link(database: Database, secret: str, name: str, password: str) -> st
         invited = link_owner(db, secret)
     if invited is not None and invited != name:
         raise StationError(f"This link is for the user {invited}.")
-    with _hashing:  # it may wait behind a crowd of log-ins, so not under the write lock
+    with _hashing:  # hashing can wait for other log-ins, so do it before the write lock
         hashed = _hasher.hash(_as_typed(password))
     with database.write() as db:
         if link_owner(db, secret) is None:
@@ -98,7 +98,7 @@ def _has_admin(db: sa.Connection) -> bool:
 
 
 def _as_typed(password: str) -> str:
-    """Keyboards differ in how they compose an accented letter."""
+    """The password in one Unicode form, because keyboards encode accented letters differently."""
     return unicodedata.normalize("NFKC", password)
 
 

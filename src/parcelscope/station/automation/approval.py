@@ -102,13 +102,13 @@ def approve(db: sa.Connection, admin: User, actions: Collection[Automatic]) -> N
 
 
 def turn_off(db: sa.Connection, actor: str) -> None:
-    """The validation still stands."""
+    """Turn automation off. The validation stays valid, so it can be turned on again."""
     if (automation := automation_state(db)).actions:
         record_automation(db, actor, "automation.off", automation.model_copy(update={"actions": ()}))
 
 
 def filed(db: sa.Connection, limit: int | None = None) -> list[Validation]:
-    """Newest first."""
+    """The stored validations, newest first."""
     query = sa.select(tables.validations.c.document).order_by(tables.validations.c.number.desc()).limit(limit)
     return [Validation.model_validate_json(document) for document in db.scalars(query)]
 

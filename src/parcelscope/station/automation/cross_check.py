@@ -74,7 +74,7 @@ def _cases_with(db: sa.Connection, hashes: Collection[str]) -> Iterator[Case]:
 
 
 def _is_evidence(case: Case) -> bool:
-    """As `export` and `validate` choose."""
+    """Whether a scan counts for a validation, by the same rules that `export` and `validate` use."""
     fairly_drawn = case.intake.sent_to_a_person and case.intake.sample_rate != 0
     return fairly_drawn and case.finding is not None and not case.erased_photos
 

@@ -1,4 +1,4 @@
-"""Whether the random sample still bears out the validation."""
+"""Watches the random sample, and ends the validation if it shows more misses than were promised."""
 
 import sqlalchemy as sa
 from pydantic import Field
@@ -14,7 +14,7 @@ from parcelscope.station.store import tables
 from parcelscope.station.store.database import next_number
 from parcelscope.station.store.trail_search import last_entry
 
-WINDOW = 1000  # severe findings: a long good past must not hide a bad present
+WINDOW = 1000  # only the latest severe findings count, so that old results cannot hide new misses
 RELEASE_WINDOW = 50_000  # inspections
 
 _severe = tables.severe.c
@@ -46,7 +46,7 @@ def drift(db: sa.Connection, validation: str) -> Drift:
 
 
 def past_the_limit(db: sa.Connection, validation: str) -> str | None:
-    """Why the sample ends this validation, or None if it bears out the promise."""
+    """Why the sample ends this validation, or None if the misses are within the limit."""
     found, limits = drift(db, validation), policy_in_force(db).automation
     if limits.severe_per_1000_released is None:
         rate, limit = found.miss_rate or 0, limits.miss_limit

@@ -128,7 +128,7 @@ def list_attempts(db: sa.Connection, id: str, limit: int | None = None) -> list[
 
 
 def fingerprint(receiver: Receiver) -> str:
-    """Stands for the address and the secret in the audit trail, which must show neither."""
+    """A digest of the address and the secret for the audit trail, which must show neither."""
     return trail.sha256(json.dumps([receiver.url, receiver.secret]))
 
 

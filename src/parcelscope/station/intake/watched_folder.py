@@ -230,7 +230,7 @@ def _scan_lacking(db: sa.Connection, view_group: str, stems: set[str]) -> Case |
 
 
 def _dropped(folder: Path, failed: Callable[[OSError], None]) -> Iterator[Path]:
-    """Links to folders are not followed: the files that they lead to are not ours to move."""
+    """The files in the folder. Links to folders are not followed, so that no file outside it is ever moved."""
     for parent, folders, names in os.walk(folder, onerror=failed):
         ours = (INSPECTED, SET_ASIDE) if Path(parent) == folder else ()
         folders[:] = [name for name in folders if name not in ours and not name.startswith(".")]

@@ -4,7 +4,7 @@ from parcelscope.station.parcels.cases import Case
 
 
 def name_of(case: Case) -> str:
-    """Its tracking number. Without one, the scan's own number is given, since a phone calls every photo the same."""
+    """What to call a scan: its tracking number, or else its own number. File names from phones are often all alike."""
     return case.tracking_number or f"Scan {case.number} ({case.photos[0].name})"
 
 

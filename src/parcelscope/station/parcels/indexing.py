@@ -1,4 +1,4 @@
-"""The narrow rows that follow from a case's documents. Intake writes them, and `verify` checks them."""
+"""The rows for lists and searches, derived from a case's documents. Intake writes them, and `verify` checks them."""
 
 import sqlalchemy as sa
 
@@ -26,7 +26,7 @@ def index_rows(case: Case) -> dict[sa.Table, Rows]:
 
 
 def listing(case: Case) -> dict[str, object]:
-    """The columns of `cases` that are not its number, time and status. A staged parcel is nobody's."""
+    """The columns of `cases` other than number, time and status. A staged parcel has no carrier or supplier here."""
     intake, receipt = case.intake, case.receipt
     origin = {name: folded(attribute(case.attributes, name) or "") or None for name in ("carrier", "supplier")}
     origin["checkpoint"] = case.checkpoint

@@ -1,4 +1,4 @@
-"""What a reviewer really found. It is kept in the decision, beside the prediction and never over it."""
+"""What a reviewer found and drew. It is kept in the decision, and never changes the model's prediction."""
 
 import io
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""Lists of cases, a page at a time. Each walks an index from a cursor, so the millionth costs what the first did."""
+"""Lists of cases, a page at a time. Pages are read from an index by cursor, so a late page is as quick as the first."""
 
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, time, timedelta

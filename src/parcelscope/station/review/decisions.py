@@ -90,7 +90,7 @@ def confirm_releases(station: Station, user: User, ids: Sequence[str]) -> Confir
 
 
 def decide_automatically(db: sa.Connection, case: Case, validation: str) -> None:
-    """Only for intake, in the transaction in which it found automation on and the case routine."""
+    """Record an automatic decision. Call it in the transaction that found automation on and the case routine."""
     _rule(db, AUTOMATION, case, Verdict(action=case.recommendation.action), validation=validation)
 
 

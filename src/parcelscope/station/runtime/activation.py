@@ -1,4 +1,4 @@
-"""Changing the model. The new one is loaded whole before the old one is let go, so no scan waits or fails."""
+"""Changing the model. The old one goes on inspecting until the new one has loaded, so no scan waits or fails."""
 
 import tempfile
 from collections.abc import Callable, Iterator
@@ -36,7 +36,7 @@ def roll_back(station: Station, actor: str) -> str:
 
 
 def previous_id(db: sa.Connection) -> str | None:
-    """Rolling back twice goes two back, and not to the model that was just given up."""
+    """The model that a rollback returns to. A second rollback goes further back, and does not undo the first."""
     stack: list[str] = []
     for entry in reversed(model_history(db)):
         if entry.values["rolled_back"]:
@@ -47,7 +47,7 @@ def previous_id(db: sa.Connection) -> str | None:
 
 
 def follow_active(station: Station) -> None:
-    """Take up a model that another process activated."""
+    """Load the active model, if another process has changed it."""
     with station.switching:
         with station.database.read() as db:
             id = active_id(db)

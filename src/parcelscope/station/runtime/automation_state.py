@@ -1,4 +1,4 @@
-"""Whether a validation stands, and what automation may do. The latest audit entry about it holds this state."""
+"""Which validation is in force, and what automation may do. The latest audit entry about it holds this state."""
 
 import sqlalchemy as sa
 
@@ -9,8 +9,8 @@ from parcelscope.station.store.trail_search import last_entry
 
 SUBJECT = "automation"
 ACCEPTED = "validation.accepted"
-CARRIED = "validation.carried"  # over to a changed policy that can cause no new release
-WITHDRAWN = "validation.withdrawn"  # by the random sample. The next validation must then use later photos
+CARRIED = "validation.carried"  # the validation stays valid after a harmless change of policy
+WITHDRAWN = "validation.withdrawn"  # after too many misses. The next validation needs newer photos
 
 # A user may be named "automation", so the subject alone does not pick out these entries.
 _EVENTS = (ACCEPTED, CARRIED, "validation.lapsed", WITHDRAWN, "automation.on", "automation.off")

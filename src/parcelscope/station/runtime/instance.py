@@ -47,7 +47,7 @@ class Location:
         return self.photos or str(self.folder / "photos")
 
     def existing(self) -> Self:
-        """For commands that must not mistake a mistyped folder for an empty station."""
+        """This location. Raises if it holds no station, so that a mistyped folder is not taken for an empty one."""
         if self.database is None and not (self.folder / "station.db").is_file():
             raise StationError(f"There is no station in {self.folder}. Name its folder with --data.")
         return self
@@ -97,11 +97,11 @@ class Station:
         self.take_up(inspector, id)
 
     def take_up(self, inspector: Inspector, id: str) -> None:
-        """For a model whose activation is on record already."""
+        """Start using a model that is already recorded as the active one."""
         self._inspector, self.model_id = inspector, id
 
     def finds_its_photos(self) -> bool:
-        """False if it keeps photos and none of the newest is in its store, which is then most likely the wrong one."""
+        """False if none of the newest photos is in the store, which usually means that it is the wrong store."""
         photos = tables.photos.c
         newest = sa.select(photos.sha256).where(photos.state == "kept").order_by(photos.number.desc()).limit(20)
         with self.database.read() as db:

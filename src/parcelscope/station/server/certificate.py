@@ -56,5 +56,5 @@ def own_certificate(folder: Path, addresses: list[str]) -> Path:
 
 
 def fingerprint(certificate: Path) -> str:
-    """As a browser shows it, to compare before accepting the warning."""
+    """The certificate's fingerprint as a browser shows it, for a person to compare before accepting the warning."""
     return x509.load_pem_x509_certificate(certificate.read_bytes()).fingerprint(hashes.SHA256()).hex(":").upper()

@@ -13,7 +13,7 @@ _glibc = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 
 def share_one_heap() -> None:
-    """For the threads that start after this."""
+    """Make the threads that start after this call share one heap."""
     if _glibc:
         _glibc.mallopt(M_ARENA_MAX, 1)
 

@@ -1,4 +1,4 @@
-"""Transactions. Writers take turns, across threads and processes, so what one has checked holds at its commit."""
+"""Transactions. One writer runs at a time, across threads and processes, so its checks still hold at its commit."""
 
 import sqlite3
 import threading
@@ -41,17 +41,17 @@ def now() -> datetime:
 
 
 def next_number(db: sa.Connection, table: sa.Table) -> int:
-    """Only inside `Database.write`, where no other writer can take it."""
+    """The next free number of a table. Call it only inside `Database.write`, so that no other writer takes it too."""
     return int(db.scalar(sa.select(sa.func.max(table.c.number))) or 0) + 1
 
 
 class Database:
-    """Opening one brings its schema up to date."""
+    """The station's database, on SQLite or PostgreSQL. Opening it brings its schema up to date."""
 
     def __init__(self, url: sa.URL) -> None:
         self._sqlite = url.get_backend_name() == "sqlite"
-        self._turn = threading.Lock()  # spares this process's threads SQLite's sleep-and-retry
-        self._damage: str | None = None  # once it is met, it is remembered
+        self._turn = threading.Lock()  # threads wait here, which is quicker than SQLite's own retries
+        self._damage: str | None = None  # set when damage is first found, and kept
         if self._sqlite:
             Path(url.database or "").touch(mode=0o600)  # it holds the webhooks' secrets
             settings = {"timeout": PATIENCE_S, "isolation_level": None}
@@ -59,7 +59,7 @@ class Database:
             sa.event.listen(self.engine, "connect", _make_durable)
         else:
             url = url.set(drivername="postgresql+psycopg")
-            # At a stricter level, a writer's snapshot would be from before it got its turn.
+            # At a stricter isolation level, a writer would see the data as it was before it got the lock.
             self.engine = sa.create_engine(
                 url, connect_args=_POSTGRESQL, isolation_level="READ COMMITTED", pool_pre_ping=True
             )
@@ -137,7 +137,7 @@ class Database:
 
 
 def _taking_turn() -> str:
-    """A station that freezes or loses power in its turn is cut off, or it would hold up all the others for hours."""
+    """The SQL that takes the write lock. A station that freezes with the lock is cut off, to free the others."""
     idle = f"set_config('idle_in_transaction_session_timeout', '{PATIENCE_S}s', true)"
     return f"SELECT {idle}, pg_advisory_xact_lock({WRITE_LOCK})"
 

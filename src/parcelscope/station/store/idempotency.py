@@ -13,7 +13,7 @@ from parcelscope.station.store.trail import sha256
 
 @dataclass(frozen=True, slots=True)
 class Once:
-    """A key belongs to its user. With no key, nothing is remembered."""
+    """A request's idempotency key. Each user has their own keys. With no key, nothing is remembered."""
 
     key: str | None
     fingerprint: str

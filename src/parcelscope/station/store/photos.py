@@ -70,7 +70,7 @@ class Folder:
     def remove(self, sha256: str) -> None:
         with suppress(FileNotFoundError):
             (path := self._root / _key(sha256)).unlink()
-            _sync_folder(path.parent)  # or a power cut could bring back what is on record as erased
+            _sync_folder(path.parent)  # otherwise a power cut could bring an erased photo back
 
 
 class Bucket:

@@ -60,13 +60,13 @@ def sha256(content: str | bytes) -> str:
 
 
 def fingerprint(rows: Iterable[Iterable[object]]) -> str:
-    """Stands for rows that can change, in the entry about their latest change."""
+    """A digest of rows that can change. It goes into the entry about their change, so `verify` can spot later edits."""
     return sha256(json.dumps([list(row) for row in rows], default=str))
 
 
 def append(db: sa.Connection, actor: str, event: str, subject: str, seal: str | None = None, **details: object) -> None:
     """Add an entry in the transaction that makes the change, so that neither can exist without the other."""
-    last = max(last_link(db, tables.head), last_link(db, tables.trail))  # so that a cut stays a gap
+    last = max(last_link(db, tables.head), last_link(db, tables.trail))  # so that deleted entries leave a visible gap
     entry = Entry(last.number + 1, now(), actor, event, subject, json.dumps(details), seal, hash="")
     entry = replace(entry, hash=entry.hash_after(last.hash))
     db.execute(tables.trail.insert(), asdict(entry))
@@ -75,7 +75,7 @@ def append(db: sa.Connection, actor: str, event: str, subject: str, seal: str | 
 
 
 def last_link(db: sa.Connection, table: sa.Table) -> Link:
-    """Of the trail, or as its head has it."""
+    """The number and hash of the trail's last entry, read from `table`: the trail itself, or its head row."""
     last = db.execute(_LAST[table]).first()
     return Link(*last) if last else GENESIS
 
@@ -89,7 +89,7 @@ def keep(
     details: dict[str, str] | None = None,
     **columns: object,
 ) -> int:
-    """Store a document in the table of its `event`, seal it, and return its number."""
+    """Store a document in the table for its `event`, put its hash in the trail, and return its number."""
     number = next_number(db, SEALED[event])
     db.execute(SEALED[event].insert(), {"number": number, "id": id, "document": document, **columns})
     append(db, actor, event, id, sha256(document), **details or {})
@@ -97,7 +97,7 @@ def keep(
 
 
 def entries(db: sa.Connection, *where: sa.ColumnElement[bool], limit: int | None = None) -> list[Entry]:
-    """Newest first."""
+    """The entries that meet the conditions, newest first."""
     query = tables.trail.select().where(*where).order_by(tables.trail.c.number.desc()).limit(limit)
     return [Entry(*row) for row in db.execute(query)]
 

@@ -79,7 +79,7 @@ def _require_possible(db: sa.Connection, policy: Policy) -> None:
 
 
 def _chances_used(db: sa.Connection, model: str) -> int:
-    """By this model's trials since it last passed one. Giving up after a miss must not bring a fresh 5%."""
+    """The chances to pass that this model's trials have used since it last passed. A restart gives none back."""
     last = next((trial for trial in trial_history(db) if trial.model == model), None)
     if last is None or last.stage == "passed":
         return 0

@@ -1,4 +1,4 @@
-"""A backup is a station in a folder of its own, so backing up, restoring and moving to PostgreSQL are one copy."""
+"""Backup, restore and moving to PostgreSQL. A backup is itself a station, so all three copy one station to another."""
 
 import sqlalchemy as sa
 
@@ -39,7 +39,7 @@ def _require_empty(db: sa.Connection) -> None:
 
 
 def _files(db: sa.Connection) -> list[str]:
-    """The oldest first, since retention takes those."""
+    """The files to copy, oldest first, because retention may soon erase those."""
     photos = tables.photos.c
     kept = db.scalars(sa.select(photos.sha256).where(photos.state == "kept").order_by(photos.number)).all()
     return [*kept, *(sha256 for model in stored_models(db) for sha256 in model.files.values())]

@@ -32,7 +32,7 @@ class Verification:
 
 
 def verify(station: Station, earlier_head: str | None = None) -> Verification:
-    """Safe while the station runs: the rows are read from one snapshot."""
+    """Check the audit trail, the rows and the photos. It reads one snapshot, so it is safe while the station runs."""
     try:
         station.database.check_integrity()
         return _verify_contents(station, earlier_head)

@@ -61,5 +61,5 @@ def get_csv(station: Here, wanted: Annotated[Search, Query()]) -> Response:
 
 
 def saved_as(name: str) -> dict[str, str]:
-    """`name` is always made by us."""
+    """The header for a download. `name` is not escaped, so it must never be a user's raw text."""
     return {"content-disposition": f'attachment; filename="{name}"'}

@@ -27,7 +27,7 @@ class Instruction:
 
 
 def instruction_for(case: Case) -> Instruction:
-    """Only a release, with nothing against it, tells the operator to load the parcel."""
+    """What to tell the operator. "Load it" is said only of a released parcel that nothing blocks."""
     match case.status:
         case "held":
             return Instruction("hold", "Keep it aside.", f"It was put on hold {_by_whom(case)}.")

@@ -1,4 +1,4 @@
-"""What belongs to no one page: the home address, and the colours."""
+"""Routes that belong to no single page: the home address and the colours."""
 
 from importlib.resources import files
 

@@ -1,4 +1,4 @@
-"""Parent and child on the same photos, each run as an inspection runs it."""
+"""Compares the adapted model with its parent. Both inspect the same photos, as in a real inspection."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -20,7 +20,7 @@ from .labelled import PARCEL, Labelled
 from .record import Figure, Where
 from .stages import collected
 
-COVERED = 0.1  # of a labelled region, for it to count as found
+COVERED = 0.1  # the share of a labelled region that must be marked for it to count as found
 Cases = Sequence[tuple[Labelled, Perception]]
 Measured = Iterator[tuple[str, int, float]]
 """Each figure's name, how many cases it rests on, and its value."""

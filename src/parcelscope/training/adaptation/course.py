@@ -1,4 +1,4 @@
-"""How much each head is taught, and the teaching itself."""
+"""Fine-tuning one head of the model, and the settings for it."""
 
 import copy
 import math
@@ -15,11 +15,13 @@ from parcelscope.training.recipe import Follow
 
 from .remembering import blend, rehearsing
 
-MOST_PHOTOS = 400  # more add variety but no work, which bounds time and disk
+MOST_PHOTOS = 400  # beyond this, the number of crops stops growing, which limits time and disk
 
 
 @dataclass(frozen=True)
 class Course:
+    """The settings for fine-tuning one head. A "look" is one training crop."""
+
     name: str
     least_looks: int
     looks_a_photo: int
@@ -35,7 +37,7 @@ EXAMINING = Course("examiner", least_looks=150, looks_a_photo=6, rate=3e-4, rehe
 
 @dataclass(frozen=True)
 class Teacher:
-    """Everything that it makes goes into `work`, and is taken up from there after a stop."""
+    """Caches training crops and fine-tunes heads. All its files go into `work`, so that it can resume after a stop."""
 
     work: Path
     weights: backbone.Weights
@@ -57,7 +59,10 @@ class Teacher:
         photos: int,
         rehearsal: Path,
     ) -> Cache:
-        """Train `head` in place on looks at so many photos, and return those looks."""
+        """Fine-tune `head` in place on crops of the site's photos, mixed with the renders in `rehearsal`.
+
+        The number of `photos` sets how many crops are drawn. Returns the site's crops.
+        """
         count = math.ceil(self.scale * (course.least_looks + course.looks_a_photo * min(photos, MOST_PHOTOS)))
         looks, parent = self.cache(course.name, draw, count), copy.deepcopy(head)
         mixed, steps = Cache(looks, rehearsal), math.ceil(count * course.passes / Schedule.batch)

@@ -1,4 +1,4 @@
-"""What is known of one of a site's photos."""
+"""One of a site's photos, with its labels."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +12,7 @@ DAMAGED = ("minor", "severe")
 
 @dataclass(frozen=True)
 class Shape:
-    """A parcel or a damage region. One that no person confirmed is neither learned nor measured against."""
+    """A parcel or a damage region. Unless a person confirmed it, it is not used for training or for measuring."""
 
     kind: str  # PARCEL, or a kind of damage
     box: Box

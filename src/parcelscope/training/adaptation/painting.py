@@ -1,4 +1,4 @@
-"""A photo's labels as pixel codes. Whatever they do not say is UNKNOWN."""
+"""Turns a photo's labels into a target code for each pixel. A pixel that they say nothing about is UNKNOWN."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -13,8 +13,8 @@ from parcelscope.training.synthesis.noise import Array
 from .labelled import DAMAGED, Labelled, Shape
 
 LONGEST = 1024
-MOST_NUMBERED = 200  # the codes above are left for pasted parcels
-DOMINANT = 4  # times the next parcel's area, from which a photo's condition is taken to be this parcel's
+MOST_NUMBERED = 200  # higher codes are kept for parcels that augmentation pastes in
+DOMINANT = 4  # a parcel gets its photo's condition if it has over this many times the next one's area
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ def for_locator(labelled: Labelled) -> Painting:
 
 
 def for_examiner(labelled: Labelled) -> Painting:
-    """A model's outline serves here: it only says where to look."""
+    """The targets for the examiner. A parcel outlined only by a model is used too, since that just says where it is."""
     canvas = _Canvas(labelled)
     codes, marks, stated = canvas.filled(0), canvas.filled(0), canvas.filled(0)
     parcels = canvas.numbered(labelled.parcels, codes)
@@ -72,7 +72,7 @@ def for_examiner(labelled: Labelled) -> Painting:
     culprit = _culprit(codes, marked) if labelled.condition in DAMAGED else None
     for number, parcel in parcels.items():
         surface = codes == number
-        # Regions that all state a severity give their parcel's; one that states none could be worse than the rest.
+        # The worst region gives the parcel's condition, but only if every region has a severity.
         severities = stated[surface & marked]
         worst = CONDITIONS[severities.max()] if len(severities) and severities.all() else None
         own = labelled.condition if labelled.condition == "intact" or number == culprit else None
@@ -89,7 +89,7 @@ def for_examiner(labelled: Labelled) -> Painting:
 
 
 def _culprit(codes: Array, marked: Array) -> int | None:
-    """The parcel that a damaged photo's condition is about, if only one can be meant."""
+    """The number of the parcel that a damaged photo's label is about, or None if that is not clear."""
     areas = np.bincount(codes[marked] if marked.any() else codes.ravel(), minlength=UNKNOWN)[1:UNKNOWN]
     second, first = np.sort(areas)[-2:]
     return int(areas.argmax()) + 1 if first > DOMINANT * second else None

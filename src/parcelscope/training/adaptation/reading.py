@@ -1,4 +1,4 @@
-"""From a data set in any format, and in its own words, to what a person has confirmed of each photo."""
+"""Reads a data set's labels in parcelscope's terms, and notes which of them a person confirmed."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -20,20 +20,25 @@ CLASSES = (PARCEL, *STATED, *DAMAGE_KINDS, BACKGROUND)
 
 @dataclass(frozen=True)
 class Reading:
-    """`renamed` gives our name for a class or a condition. `complete`: the labels leave nothing out."""
+    """How to read labels.
+
+    Attributes:
+        renamed: parcelscope's name for each of the data set's classes and conditions.
+        complete: The labels leave nothing out, so what is not marked is undamaged.
+    """
 
     renamed: Mapping[str, str] = field(default_factory=dict)
     complete: bool = False
 
     def photos(self, dataset: Dataset) -> list[Labelled]:
-        """One for each of the data set's images."""
+        """A `Labelled` for each of the data set's images."""
         with blaming(dataset.source):
             photos = [self._photo(image, instances) for image, instances in dataset]
         if dataset.format == LABEL_MAPS:  # they do not tell touching parcels apart
             photos = [replace(photo, shapes=tuple(photo.damage)) for photo in photos]
         if not self.complete:
             return photos
-        # Labels can be complete only in what they label at all: outlines alone never make a parcel sound.
+        # `complete` applies only to what the data set labels. One with no damage labels says nothing of damage.
         kinds = {shape.kind for photo in photos for shape in photo.shapes if shape.confirmed}
         return [_completed(photo, outlined=PARCEL in kinds, marked=bool(kinds - {PARCEL})) for photo in photos]
 
@@ -48,7 +53,7 @@ class Reading:
             raise DatasetError(image.path, f"is labelled {condition}, yet also as damaged")
         if condition == EMPTY and any(parcel.confirmed for parcel in photo.parcels):
             raise DatasetError(image.path, "is labelled empty, yet has a parcel")
-        return replace(photo, shapes=()) if condition == EMPTY else photo  # the model's parcels there were false
+        return replace(photo, shapes=()) if condition == EMPTY else photo  # drop a model's false parcels
 
     def _shape(self, instance: Instance, image: ImageInfo) -> Shape | None:
         if (name := self._ours("class", instance.label, CLASSES)) == BACKGROUND:
@@ -72,7 +77,7 @@ class Reading:
 
 def _completed(photo: Labelled, *, outlined: bool, marked: bool) -> Labelled:
     said = photo.condition or any(shape.confirmed for shape in photo.shapes)
-    if not said and (photo.shapes or by_model(photo.image.attributes)):  # a model's silence is no label
+    if not said and (photo.shapes or by_model(photo.image.attributes)):  # only a model labelled it, so nothing is known
         return photo
     if outlined and not photo.shapes and not photo.condition:
         return replace(photo, condition=EMPTY)

@@ -13,7 +13,7 @@ ALLOWANCES: dict[Where, tuple[float, int]] = {"site": (0.03, 1), "renders": (0.0
 
 
 class Figure(BaseModel):
-    """From 0 to 1, and higher is better."""
+    """One measurement of both models. Values are from 0 to 1, and higher is better."""
 
     model_config = ConfigDict(frozen=True)
 

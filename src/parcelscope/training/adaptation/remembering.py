@@ -1,4 +1,4 @@
-"""What keeps an adapted model from forgetting what its parent knew."""
+"""Defences against forgetting: rehearsing on renders, distilling from the parent, and averaging weights with it."""
 
 import torch
 import torch.nn.functional as F
@@ -18,14 +18,14 @@ SITE_PATCHES = 16
 
 
 def rehearsing(cache: Cache, share: float) -> Array:
-    """The chance of drawing each look, such that this share of the draws are renders."""
+    """The probability of drawing each training crop, chosen so that `share` of the draws are renders."""
     rendered = cache.column("style") != STYLE
     chances: Array = rendered * share / rendered.sum() + ~rendered * (1 - share) / (~rendered).sum()
     return chances
 
 
 def examining(examiner: Examiner, batch: Batch, parent: Examiner) -> dict[str, Tensor]:
-    """The examiner's own losses and, wherever the labels are silent, the parent's marks as the target."""
+    """The examiner's losses, plus distillation: where there is no label, the parent's prediction is the target."""
     with torch.no_grad():
         remembered = parent(batch.features)[0].flatten(1).sigmoid()
     silent = losses.shares((batch.marks == UNKNOWN).byte(), 2, 2 * GRID)[..., 1]
@@ -35,13 +35,16 @@ def examining(examiner: Examiner, batch: Batch, parent: Examiner) -> dict[str, T
 
 @torch.no_grad()
 def blend(head: nn.Module, parent: nn.Module, kept: float) -> None:
-    """Move `head` this share of the way back to its parent, which saw real photos that renders cannot stand in for."""
+    """Average the weights with the parent's, which get the share `kept`.
+
+    The parent learned from real photos too, and rehearsing on renders alone cannot preserve that.
+    """
     for weight, original in zip(head.parameters(), parent.parameters(), strict=True):
         weight.lerp_(original.to(weight.device), kept)
 
 
 def widened(typical: Tensor, site: Cache) -> Tensor:
-    """`typical` with the site's own patches, in place of those that the others best stand in for."""
+    """Add the site's own patches to the `typical` ones. Each replaces the patch that is most like another."""
     likeness, result = (typical @ typical.T).fill_diagonal_(-1), typical.clone()
     for patch in typical_patches(site, SITE_PATCHES):
         spare = likeness.amax(1).argmax()

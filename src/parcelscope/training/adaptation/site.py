@@ -1,4 +1,4 @@
-"""A site's labelled photos, parted into those to learn from and those to be measured on."""
+"""A site's labelled photos, split into a training set and a held-out set."""
 
 import hashlib
 from collections.abc import Collection, Sequence
@@ -48,7 +48,10 @@ class Site:
         return cls(training, held_out, len(photos) - len(useful))
 
     def outlined(self, training: Sequence[Labelled]) -> Self:
-        """The site with these, its training photos once outlined. A condition teaches nothing without its parcel."""
+        """The site with its training photos replaced by these, in which the parcels have been outlined.
+
+        A photo that has a condition but no parcel is dropped, because nothing can be learned from it.
+        """
         kept = [photo for photo in training if photo.parcels or photo.teaches_locating]
         return replace(self, training=kept, unfound=len(training) - len(kept))
 
@@ -79,7 +82,7 @@ class Site:
 
     @property
     def digest(self) -> str:
-        """It changes with any photo, any label, or the split."""
+        """A digest that changes with any photo, any label, or the split."""
         parts = [
             [(photo.sha256, photo.condition, photo.complete, [*map(astuple, photo.shapes)]) for photo in part]
             for part in (self.training, self.held_out)

@@ -1,4 +1,4 @@
-"""A stage whose results are wanted, and not only its progress."""
+"""Runs a stage with a progress display, and collects its results."""
 
 from collections.abc import Iterable, Iterator
 from typing import TypeVar

@@ -1,4 +1,4 @@
-"""What is printed and stuck on parcels. All of it is sound, however much it looks like damage."""
+"""Print, labels and tape on parcels. None of it is damage, even where it looks like it."""
 
 import colorsys
 from functools import cache

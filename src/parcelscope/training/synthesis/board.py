@@ -43,7 +43,7 @@ class Board:
         return Sheet(grid(corner, across, down, 64 * self.detail), paint)
 
     def _grain(self, shape: tuple[int, int]) -> Array:
-        """Real board with its print, tape and scuffs, but without its light or colour."""
+        """The texture of a photo of real board, with its print, tape and scuffs, but without its lighting or colour."""
         photo = cutting(self.rng, self.assets.board, shape, 0.55)
         light = cv2.resize(cv2.medianBlur(cv2.resize(photo, (12, 12), interpolation=cv2.INTER_AREA), 5), shape[::-1])
         return np.asarray(np.minimum(photo / (light + 0.02), 1.35))

@@ -1,4 +1,4 @@
-"""Everything in a scene that is not a parcel, much of it as flat and square as one."""
+"""Walls, tables, belts and props. Many are flat and square, so that the model learns that they are not parcels."""
 
 import numpy as np
 from numpy.random import Generator

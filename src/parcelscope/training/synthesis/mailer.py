@@ -1,4 +1,4 @@
-"""Poly mailers, paper bags and padded envelopes: wrinkled by nature, and still sound."""
+"""Poly mailers, paper bags and padded envelopes. Their wrinkles are not damage."""
 
 import cv2
 import numpy as np

@@ -1,4 +1,4 @@
-"""What a long journey does to a carton that is not damage. It is never marked."""
+"""Normal wear on a carton. It is not damage, and is never marked."""
 
 import cv2
 import numpy as np
