@@ -202,6 +202,7 @@ class Passage(Frozen):
     start_seconds: float
     end_seconds: float
     barcodes: tuple[str, ...] = ()
+    ended_at: datetime | None = None  # the time of day at `end_seconds`, for a station's camera
 
 
 class Findings(Frozen):

@@ -1,32 +1,26 @@
 """The barcodes on one parcel, and not those on its neighbours."""
 
-from collections.abc import Sequence
-
 import cv2
 import numpy as np
-from zxingcpp import Barcode, read_barcodes
 
 from parcelscope.geometry import Box
+from parcelscope.photo import Photo
+from parcelscope.photo.barcodes import Code, read_codes
 from parcelscope.video.shots import Shot
 from parcelscope.video.tracking import outlines
 
-MARGIN = 1.15  # a code at the parcel's edge needs its quiet zone
+MARGIN = 1.06  # the outline is not exact, and a code at the parcel's edge needs its quiet zone
+MIN_SIDE = 100  # pixels; no code on a smaller parcel can be read
 
 
-def codes_in(shots: Sequence[Shot]) -> list[Barcode]:
-    """Each different code that any of the shots shows."""
-    return list({code.text: code for shot in shots for code in _read(shot)}.values())
-
-
-def _read(shot: Shot) -> list[Barcode]:
-    window = Box.around(outlines.scaled(shot.outline, MARGIN)) & Box(0, 0, *shot.frame.size)
+def codes_in(shot: Shot) -> list[Code]:
+    if max(shot.box.width, shot.box.height) < MIN_SIDE:
+        return []
+    outline = outlines.scaled(shot.outline, MARGIN)
+    window = Box.around(outline) & Box(0, 0, *shot.frame.size)
     assert window is not None
     left, top, right, bottom = map(int, window)
-    crop = np.ascontiguousarray(shot.frame.grey()[top:bottom, left:right])
-    outline = (shot.outline - (left, top)).astype(np.float32)
-
-    def is_on_parcel(code: Barcode) -> bool:
-        first, last = code.position.top_left, code.position.bottom_right
-        return cv2.pointPolygonTest(outline, ((first.x + last.x) / 2, (first.y + last.y) / 2), False) >= 0
-
-    return [code for code in read_barcodes(crop) if is_on_parcel(code)]
+    crop = shot.frame.grey()[top:bottom, left:right]
+    parcel_only = np.where(outlines.painted([outline - (left, top)], crop.shape), crop, np.uint8(128))
+    pixels = np.asarray(cv2.cvtColor(parcel_only, cv2.COLOR_GRAY2RGB), np.uint8)
+    return read_codes(Photo("parcel", "", pixels), is_enough=bool)

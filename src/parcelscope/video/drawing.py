@@ -12,10 +12,10 @@ import cv2
 import numpy as np
 
 from parcelscope.record import Action
-from parcelscope.report.overlay import INK, Colour
+from parcelscope.report.overlay import BACKGROUND, INK, SUBJECT, Colour
 from parcelscope.video.files import VideoError, VideoFile
 from parcelscope.video.frames import Array
-from parcelscope.video.passages import Position
+from parcelscope.video.passages import InView, Position
 
 COLOURS: dict[Action, Colour] = {"release": (52, 211, 120), "review": (255, 190, 40), "hold": (255, 95, 85)}
 LONG_SIDE = 1280
@@ -41,6 +41,14 @@ def draw_outline(pixels: Array, outline: Array, colour: Colour, label: str = "")
         left, top = np.clip(corners.min(axis=0) - (0, tall + 12), 0, (width - length - 8, height - tall - 10)).tolist()
         cv2.rectangle(pixels, (left, top), (left + length + 8, top + tall + 10), colour, cv2.FILLED)
         cv2.putText(pixels, label, (left + 4, top + tall + 3), cv2.FONT_HERSHEY_SIMPLEX, scale, INK, 1, cv2.LINE_AA)
+
+
+def draw_in_view(pixels: Array, things: Sequence[InView]) -> None:
+    for outline, recognised, action in things:
+        if action:
+            draw_outline(pixels, outline, COLOURS[action], action)
+        else:
+            draw_outline(pixels, outline, (SUBJECT if recognised else BACKGROUND).colour, "parcel" * recognised)
 
 
 def write_annotated(

@@ -58,6 +58,9 @@ class Frame:
         """Upright RGB, at full size or with its long side reduced to `long_side`."""
         return _upright_rgb(self.picture, self.quarter_turns, long_side, VideoReformatter())
 
+    def is_same_picture(self, other: "Frame") -> bool:
+        return np.array_equal(self.small, other.small)
+
     def as_evidence(self, name: str) -> tuple[Photo, bytes]:
         """This frame as a JPEG file, and the photo in that file. So what is judged is exactly what can be stored."""
         bgr = cv2.cvtColor(self.pixels(), cv2.COLOR_RGB2BGR)

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from statistics import median
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import NamedTuple, Protocol, cast
 
 import numpy as np
-from zxingcpp import Barcode
 
 from parcelscope.decision.policy import Background
 from parcelscope.geometry import Box
+from parcelscope.photo.barcodes import Code
 from parcelscope.pipeline import Inspector
-from parcelscope.record import Inspection, Passage
+from parcelscope.record import BY_CAUTION, Action, Inspection, Passage
 from parcelscope.video.barcodes import codes_in
 from parcelscope.video.frames import Array, Frame
 from parcelscope.video.judging import ACCOMPANIED, INTERRUPTED, Examiner, Judge, JudgedFrame
@@ -31,7 +31,6 @@ GAP_STEPS = 4
 MOST_WAITING = 6  # parcels that have left and are not judged yet; beyond this, taking a frame waits
 
 
-@runtime_checkable
 class VideoModel(Locator, Examiner, Protocol):
     """What video needs of a model. `Model` has it."""
 
@@ -52,7 +51,7 @@ class Position(NamedTuple):
 
 @dataclass(frozen=True)
 class InspectedPassage:
-    """One parcel's record, with the frames that it names and the codes that it lists.
+    """One parcel's record, with the frames that it names, the codes that it lists and the inspector that made it.
 
     `number` counts a source's records from 1. `path` is empty unless it was asked for.
     """
@@ -60,19 +59,47 @@ class InspectedPassage:
     number: int
     inspection: Inspection
     frames: list[JudgedFrame]
-    codes: list[Barcode]
+    codes: list[Code]
+    inspector: Inspector
     path: list[Position]
+
+
+class InView(NamedTuple):
+    """Something that is passing now. `outline` is in shares of the frame. `action` is known once it starts to leave."""
+
+    outline: Array
+    recognised: bool
+    action: Action | None
 
 
 @dataclass
 class _Case:
-    """What has been gathered about one track."""
+    """What has been gathered about one track. Only the judging thread calls its methods."""
 
+    inspector: Inspector
     judge: Judge
     shots: Shots = field(default_factory=Shots)
     path: list[Position] = field(default_factory=list)
+    codes: dict[Shot, list[Code]] = field(default_factory=dict)
     last_offer: float = -np.inf
     judging_began: bool = False
+    likely_action: Action | None = None
+
+    def prepare(self, shots: list[Shot]) -> None:
+        """Do the slow work, so that little is left for when the parcel has gone."""
+        actions = [frame.parcel.action for frame in self.judge.frames(shots) if frame.parcel.action]
+        self.likely_action = max(actions, key=BY_CAUTION.index)
+        self._read_codes(shots)
+
+    def conclude(self, number: int, shots: list[Shot], passage: Passage, doubts: list[str]) -> InspectedPassage:
+        frames, codes = self.judge.frames(shots, doubts), self._read_codes(shots)
+        passage = passage.model_copy(update={"barcodes": tuple(dict.fromkeys(code.text for code in codes))})
+        inspection = self.inspector.conclude([frame.record for frame in frames], self.judge.assessor, passage)
+        return InspectedPassage(number, inspection, frames, codes, self.inspector, self.path)
+
+    def _read_codes(self, shots: list[Shot]) -> list[Code]:
+        self.codes |= {shot: codes_in(shot) for shot in shots if shot not in self.codes}
+        return list(dict.fromkeys(code for codes in self.codes.values() for code in codes))
 
 
 class PassageInspector:
@@ -84,34 +111,35 @@ class PassageInspector:
     Args:
         inspector: The model and the policy.
         source: The name of the video or camera in records.
-        zone: The part of the frame to watch, in shares of its width and height. The default is the policy's.
-        live: Whether every jump in time is a gap. In a file, it is none if the picture simply carries on.
+        live: Whether every jump in time is a gap. In a file, it is none if the picture simply carries on. A frozen
+            picture, after which the parcels are not where they were, is always a gap.
         keep_paths: Whether to keep every outline of each parcel, to draw them afterwards.
     """
 
-    def __init__(
-        self,
-        inspector: Inspector,
-        source: str,
-        zone: Box | None = None,
-        *,
-        live: bool = False,
-        keep_paths: bool = False,
-    ) -> None:
-        if not isinstance(inspector.model, VideoModel):
-            raise ValueError("video needs a parcelscope model; another detector cannot follow parcels")
-        self.inspector, self._model = inspector, inspector.model
-        self.zone = zone or Box(*inspector.policy.background.zone or (0, 0, 1, 1))
-        self._source, self._live, self._keep_paths = source, live, keep_paths
+    def __init__(self, inspector: Inspector, source: str, *, live: bool = False, keep_paths: bool = False) -> None:
+        self._live, self._keep_paths = live, keep_paths
         self._held_back: list[Frame] = []
         self._following: tuple[Tracker, Recogniser] | None = None
         self._cases: dict[Track, _Case] = {}
         self._steps: deque[float] = deque(maxlen=15)
-        self._last_frame = self._last_update = 0.0
+        self._last_frame = self._last_update = self._last_new_picture = 0.0
+        self._previous: Frame | None = None
         self._count = 0
         self._worker = ThreadPoolExecutor(1, thread_name_prefix="judging")
         self._results: deque[Future[InspectedPassage]] = deque()
         self.gaps: deque[Gap] = deque()
+        self._zone: Box | None = None
+        self.configure(inspector, source)
+
+    def configure(self, inspector: Inspector, source: str, zone: Box | None = None) -> None:
+        """Use these for the parcels that come from now on. A new zone ends the passage of those in view.
+
+        `zone` is the part of the frame to watch, in shares of its width and height. The default is the policy's.
+        """
+        zone = zone or Box(*inspector.policy.background.zone or (0, 0, 1, 1))
+        if zone != self._zone:
+            self.end_all(interrupted=True)
+        self._inspector, self._source, self._zone = inspector, source, zone
 
     def feed(self, frame: Frame) -> None:
         """Take the next frame. Any gap before it is added to `gaps`, for the caller to take."""
@@ -138,6 +166,10 @@ class PassageInspector:
             self._end(track)
         self._following = None
 
+    def forget(self) -> None:
+        """Start afresh, and make no record of what is in view."""
+        self._held_back, self._cases, self._following = [], {}, None
+
     def finish(self, *, interrupted: bool = False) -> Iterator[InspectedPassage]:
         """The remaining results, including those of the parcels that are still in view."""
         self.end_all(interrupted=interrupted)
@@ -147,36 +179,36 @@ class PassageInspector:
     def close(self) -> None:
         self._worker.shutdown(cancel_futures=True)
 
-    def in_view(self) -> list[tuple[Array, bool]]:
-        """The outline of each thing that is passing, in shares of the frame, and whether it is recognised."""
+    def in_view(self) -> list[InView]:
         if self._following is None:
             return []
-        tracker = self._following[0]
-        passing = [track for track in tracker.tracks if track.is_passage and not track.hidden]
-        return [(track.outline / tracker.shape[1::-1], track.recognised) for track in passing]
+        size = self._following[0].shape[1::-1]
+        passing = [(track, case) for track, case in self._cases.items() if track.is_passage and not track.hidden]
+        return [InView(track.outline / size, track.recognised, case.likely_action) for track, case in passing]
+
+    @property
+    def _model(self) -> VideoModel:
+        return cast(VideoModel, self._inspector.model)
 
     def _begin(self) -> None:
         frames, self._held_back = self._held_back, []
         if not frames:
             return
         alike = [frame.small for frame in frames if frame.small.shape == frames[0].small.shape]
-        tracker = Tracker(alike[:: max(len(alike) // 12, 1)], self.zone)
-        self._following = tracker, Recogniser(self._model, tracker)
+        assert self._zone is not None
+        tracker = Tracker(alike[:: max(len(alike) // 12, 1)], self._zone)
+        self._following = tracker, Recogniser(tracker)
         self._steps.extend(np.diff([frame.seconds for frame in frames]) if len(frames) > 1 else [IDLE_STEP])
         self._last_frame, self._last_update = frames[0].seconds - median(self._steps), -np.inf
+        self._last_new_picture = self._last_frame
         for frame in frames:
             self.feed(frame)
 
     def _follow(self, frame: Frame, tracker: Tracker, recogniser: Recogniser) -> None:
-        step, usual_step = max(frame.seconds - self._last_frame, 1e-3), median(self._steps)
         unchanged = tracker.is_unchanged(frame.small)
-        gap = step > max(SHORTEST_GAP, GAP_STEPS * usual_step)
-        if gap and not self._live and (unchanged or tracker.continues(frame.small, usual_step)):
-            gap, step = False, usual_step  # some recorders leave out the frames in which nothing moves
+        step, gap = self._time_since_last(frame, tracker, unchanged)
         if gap:
-            self.gaps.append(Gap(self._last_frame, frame.seconds))
-        self._steps.append(step)
-        self._last_frame = frame.seconds
+            self.gaps.append(gap)
         if unchanged and not gap and frame.seconds - self._last_update < IDLE_STEP:
             return
 
@@ -188,18 +220,38 @@ class PassageInspector:
         for track in ended:
             self._end(track)
         if not unchanged:
-            recogniser.update(frame)
+            recogniser.update(frame, self._model)
         self._cases = {track: self._cases.get(track) or self._new_case() for track in tracker.tracks}
         parcels = [track for track in tracker.tracks if track.recognised and not track.hidden]
         for track, case in self._cases.items():
             if track.travelled >= MOVED:
                 self._note(frame, track, case, tracker.zone, parcels)
 
+    def _time_since_last(self, frame: Frame, tracker: Tracker, unchanged: bool) -> tuple[float, Gap | None]:
+        """The seconds to move the tracks on by, and the gap before this frame if there is one."""
+        last, last_new, usual_step = self._last_frame, self._last_new_picture, median(self._steps)
+        step, longest = max(frame.seconds - last, 1e-3), max(SHORTEST_GAP, GAP_STEPS * usual_step)
+        repeated = self._previous is not None and frame.is_same_picture(self._previous)
+        self._steps.append(step)
+        self._last_frame, self._previous = frame.seconds, frame
+        if not repeated:
+            self._last_new_picture = frame.seconds
+
+        if step > longest:
+            # Some recorders leave out the frames in which nothing moves.
+            if not self._live and (unchanged or tracker.continues(frame.small, usual_step)):
+                return usual_step, None
+            return step, Gap(last, frame.seconds)
+        was_frozen = not unchanged and frame.seconds - last_new > longest
+        if was_frozen and tracker.continues(frame.small, usual_step) is False:
+            return step, Gap(last_new, frame.seconds)
+        return step, None
+
     def _new_case(self) -> _Case:
         # The tracker has already applied the zone, and the record holds no parcel but the one that passed.
-        assessor = self.inspector.assessor()
+        assessor = self._inspector.assessor()
         policy = assessor.policy.model_copy(update={"background": Background()})
-        return _Case(Judge(self._model, replace(assessor, policy=policy), self._source))
+        return _Case(self._inspector, Judge(self._model, replace(assessor, policy=policy), self._source))
 
     def _note(self, frame: Frame, track: Track, case: _Case, zone: Array, parcels: list[Track]) -> None:
         """Keep the track's place and perhaps this frame, and begin judging it once it starts to leave."""
@@ -215,7 +267,7 @@ class PassageInspector:
                 case.shots.offer(frame, track, parcels)
         elif track.is_passage and not case.judging_began:
             case.judging_began = True
-            self._worker.submit(case.judge.frames, shots)
+            self._worker.submit(case.prepare, shots)
 
     def _end(self, track: Track) -> None:
         case = self._cases.pop(track, None)
@@ -226,13 +278,4 @@ class PassageInspector:
             source=self._source, start_seconds=round(track.start, 3), end_seconds=round(track.last_seen, 3)
         )
         doubts = [INTERRUPTED] * track.interrupted + [ACCOMPANIED] * track.accompanied
-        work = (self._count, case, case.shots.best_first(), passage, doubts)
-        self._results.append(self._worker.submit(self._conclude, *work))
-
-    def _conclude(
-        self, number: int, case: _Case, shots: list[Shot], passage: Passage, doubts: list[str]
-    ) -> InspectedPassage:
-        frames, codes = case.judge.frames(shots, doubts), codes_in(shots)
-        passage = passage.model_copy(update={"barcodes": tuple(code.text for code in codes)})
-        inspection = self.inspector.conclude([frame.record for frame in frames], case.judge.assessor, passage)
-        return InspectedPassage(number, inspection, frames, codes, case.path)
+        self._results.append(self._worker.submit(case.conclude, self._count, case.shots.best_first(), passage, doubts))

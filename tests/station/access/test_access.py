@@ -21,6 +21,7 @@ ALLOWED = {
         POST /api/session, DELETE /api/session, POST /api/link, POST /api/password
     """,
     "operator": """
+        GET /cameras, GET /cameras/{id}, GET /api/cameras, GET /api/cameras/{id}/live.jpg,
         GET /recent-scans,
         GET /, GET /capture, GET /capture/{id}, GET /inspections/{id}, GET /metrics, GET /api/session,
         POST /api/inspections, GET /api/inspections/{id}, POST /api/inspections/{id}/retakes,
@@ -42,6 +43,7 @@ ALLOWED = {
         POST /api/inspections/{id}/decisions, POST /api/releases, POST /api/inspections/{id}/reservation
     """,
     "admin": """
+        POST /api/cameras, PATCH /api/cameras/{id}, PUT /api/cameras/{id}/zone, DELETE /api/cameras/{id},
         GET /settings/policy, GET /settings/policy/{number}.toml, GET /settings/models, GET /settings/webhooks,
         GET /settings/retention, GET /settings/audit, POST /api/settings/policy, POST /api/settings/retention,
         POST /api/policy/preview, GET /settings, GET /automation, GET /api/audit, GET /api/policy, PUT /api/policy,

@@ -9,7 +9,7 @@ from fakes import encoded
 from PIL import Image
 
 from parcelscope.photo import read_photo
-from parcelscope.station.parcels.barcodes import read_codes
+from parcelscope.photo.barcodes import read_codes
 from parcelscope.station.parcels.identity import Identity, read_identity
 from parcelscope.station.parcels.tracking_numbers import check_number, match_key, parse_tracking
 

@@ -29,6 +29,21 @@ def serve(
         str | None, typer.Option(metavar="TEXT", help="Group watched files: '{tracking}_{view}'.")
     ] = None,
     settle: Annotated[float, typer.Option(metavar="SECONDS", min=0.1, help="Quiet time before a scan is taken.")] = 2,
+    cameras: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--camera",
+            metavar="SOURCE",
+            envvar="PARCELSCOPE_CAMERAS",
+            help="An RTSP address, a USB device or a video file. May be repeated.",
+        ),
+    ] = None,
+    mqtt: Annotated[
+        str | None, typer.Option(metavar="URL", envvar="PARCELSCOPE_MQTT", help="Publish events to this MQTT broker.")
+    ] = None,
+    mqtt_ca: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Trust this authority for the broker's TLS.")
+    ] = None,
     lan: Annotated[bool, typer.Option("--lan", help="Serve the local network, over HTTPS.")] = False,
     host: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Listen here. Beyond this machine, that is over HTTPS.")
@@ -48,6 +63,9 @@ def serve(
     photos: PhotosOption = None,
 ) -> None:
     """Start the station: capture, review, decide and keep the record."""
+    from parcelscope.station.cameras.settings import parse_source
+    from parcelscope.station.errors import StationError
+    from parcelscope.station.events.mqtt import Broker
     from parcelscope.station.intake.watched_folder import Watcher
     from parcelscope.station.runtime.instance import Location
     from parcelscope.station.server import listener
@@ -58,6 +76,13 @@ def serve(
         fail("--key needs --certificate")
     if lan and host:
         fail("give --lan or --host, not both: --lan is --host 0.0.0.0")
+    if mqtt_ca and not mqtt:
+        fail("--mqtt-ca needs --mqtt")
+    try:
+        sources = [parse_source(text) for text in cameras or ()]
+        broker = Broker.parse(mqtt, mqtt_ca) if mqtt else None
+    except StationError as error:
+        fail(str(error))
     host = host or ("0.0.0.0" if lan else "127.0.0.1")
     address = listener.Address(port, host, certificate, key, tuple(proxies or ()), public_url)
     store = Location(data, database, photos).photo_store
@@ -70,7 +95,7 @@ def serve(
             fail(f"this station's photos are not in {store}. Name their place with --photos.")
         watcher = Watcher(station, watch, pattern, settle) if watch else None
         _equip(station, model, policy)
-        listener.serve(station, data, address, _announce, watcher)
+        listener.serve(station, data, address, _announce, watcher, cameras=sources, broker=broker)
 
 
 def serve_demo(data: Path, port: int, model: Path | None, policy: Path | None) -> None:

@@ -12,7 +12,17 @@ from parcelscope.station.errors import ErasedError
 from parcelscope.station.store import Database, next_number, now, tables
 
 EventType = Literal[
-    "inspection.recorded", "inspection.renumbered", "decision.made", "parcel.reopened", "delivery.closed"
+    "inspection.recorded",
+    "inspection.renumbered",
+    "decision.made",
+    "parcel.reopened",
+    "delivery.closed",
+    "camera.live",
+    "camera.lost",
+    "camera.frozen",
+    "camera.dark",
+    "camera.ended",
+    "camera.gap",
 ]
 EVENT_TYPES: tuple[EventType, ...] = get_args(EventType)
 DECISION_EVENTS: tuple[EventType, ...] = ("decision.made", "parcel.reopened")  # the second puts a release in doubt

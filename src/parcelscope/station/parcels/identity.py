@@ -9,8 +9,8 @@ from typing import Self
 from stdnum import ean
 
 from parcelscope.photo import Photo
+from parcelscope.photo.barcodes import Code, read_codes
 from parcelscope.station.errors import StationError
-from parcelscope.station.parcels.barcodes import Code, read_codes
 from parcelscope.station.parcels.carriers import DHL_PIECE, DHL_WAYBILL, SSCC, USPS
 from parcelscope.station.parcels.tracking_numbers import (
     Tracking,

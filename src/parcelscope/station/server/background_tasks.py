@@ -5,7 +5,9 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from parcelscope.station.cameras.supervisor import Supervisor
 from parcelscope.station.events.feed import forget_old_events
+from parcelscope.station.events.mqtt import Publisher
 from parcelscope.station.events.webhook_sender import Dispatcher
 from parcelscope.station.intake.watched_folder import Watcher
 from parcelscope.station.runtime.activation import follow_active
@@ -21,12 +23,14 @@ log = logging.getLogger(__name__)
 
 
 @contextmanager
-def background_tasks(station: Station, watcher: Watcher | None = None) -> Iterator[None]:
+def background_tasks(
+    station: Station, watcher: Watcher | None = None, cameras: Supervisor | None = None, mqtt: Publisher | None = None
+) -> Iterator[None]:
     """Run the station's repeating tasks, each in its own thread, until the block ends."""
     stopping = threading.Event()
     dispatcher = Dispatcher(station.database, stopping)
     tasks: list[tuple[str, float, Callable[[], None]]] = [
-        ("Sending webhooks", 1, dispatcher.poll),
+        ("Sending webhooks", 0.1, dispatcher.poll),
         ("Following the active model", 2, lambda: follow_active(station)),
         ("Returning free memory", 10, return_free_memory),
         ("Checking the database", 86400, lambda: _check(station)),
@@ -36,6 +40,10 @@ def background_tasks(station: Station, watcher: Watcher | None = None) -> Iterat
     ]
     if watcher:
         tasks.append(("Watching the folder", 0.5, lambda: watcher.poll(stopping)))
+    if cameras:
+        tasks.append(("Running the cameras", 0.5, cameras.poll))
+    if mqtt:
+        tasks.append(("Publishing to MQTT", 0.03, mqtt.poll))
     threads = [threading.Thread(target=_repeat, args=(*task, stopping), name=task[0], daemon=True) for task in tasks]
     for thread in threads:
         thread.start()
@@ -45,6 +53,8 @@ def background_tasks(station: Station, watcher: Watcher | None = None) -> Iterat
         stopping.set()
         for thread in threads:
             thread.join(timeout=15)
+        if cameras:
+            cameras.stop()
         dispatcher.join()
 
 

@@ -2,17 +2,20 @@
 
 import gc
 import ipaddress
+import signal
 import socket
 import ssl
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import uvicorn
 
 from parcelscope.station.access.passwords import first_link
+from parcelscope.station.cameras.supervisor import Supervisor
 from parcelscope.station.errors import StationError
+from parcelscope.station.events.mqtt import Broker, Publisher
 from parcelscope.station.intake.watched_folder import Watcher
 from parcelscope.station.runtime.instance import Station
 from parcelscope.station.server.background_tasks import background_tasks
@@ -20,6 +23,7 @@ from parcelscope.station.server.certificate import fingerprint, lan_addresses, o
 from parcelscope.station.server.malloc_tuning import share_one_heap
 from parcelscope.station.server.request_log import log_to_stdout, with_request_log
 from parcelscope.station.web import create_app
+from parcelscope.video.live import Source
 
 LOOPBACK = ("127.0.0.1", "::1")
 KEEP_ALIVE_S = 75  # past a load balancer's usual minute: a request sent as we close its connection is lost
@@ -61,6 +65,8 @@ def serve(
     announce: Callable[[Listening], None],
     watcher: Watcher | None = None,
     notice: str | None = None,
+    cameras: Sequence[Source] = (),
+    broker: Broker | None = None,
 ) -> None:
     """Until interrupted. `announce` is called once connections are accepted."""
     trusted = [*LOOPBACK, *map(_proxy_network, address.proxies)]
@@ -71,8 +77,10 @@ def serve(
         with station.database.write():  # stations that start together must not each make one
             made = own_certificate(folder, hosts) if needs_certificate else None
         certificate = address.certificate or made
+        supervisor = Supervisor(station, cameras)
+        mqtt = Publisher(station.database, broker) if broker else None
         config = uvicorn.Config(
-            with_request_log(create_app(station, notice)),
+            with_request_log(create_app(station, notice, supervisor, mqtt)),
             ssl_certfile=certificate,
             ssl_keyfile=address.key,
             log_level="warning",
@@ -92,7 +100,8 @@ def serve(
         log_to_stdout()
         share_one_heap()
         gc.freeze()  # or each full collection walks every module loaded, and holds up a reply
-        with background_tasks(station, watcher), suppress(KeyboardInterrupt):
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the parcels in view get their records
+        with mqtt or nullcontext(), background_tasks(station, watcher, supervisor, mqtt), suppress(KeyboardInterrupt):
             announce(Listening(url, secret and f"{url}/welcome#{secret}", fingerprint(made) if made else None))
             uvicorn.Server(config).run([listener])
 

@@ -251,6 +251,23 @@ webhooks = Table(
     _column("paused_until", Moment, nullable=True),  # set when the receiver asks for fewer requests
     _column("events", Text, nullable=True),  # the types that it gets, with spaces between; null for decisions
 )
+# The last event that each MQTT broker has acknowledged.
+brokers = Table("brokers", metadata, _key("address", Text), _column("last_event", Integer))
+cameras = Table(
+    "cameras",
+    metadata,
+    _key("id", Text),
+    _column("name", Text),
+    _column("address", Text),  # without the password
+    _column("source", Text, nullable=True),  # with it; null for a camera of `serve --camera`
+    _column("zone", Text, nullable=True),
+    _column("state", Text),
+    _column("cause", Text, nullable=True),
+    _column("since", Moment),
+    _column("gaps", Integer),
+    _column("runner", Text, nullable=True),  # the process that holds the lease
+    _column("lease_until", Moment, nullable=True),
+)
 # Messages that a receiver has not yet accepted.
 outbox = Table(
     "webhook_outbox",

@@ -2,13 +2,13 @@
 
 from typing import Annotated
 
-from fastapi import Body, Query
+from fastapi import Body, Query, Request
 from pydantic import Field, HttpUrl
 
 from parcelscope.record import Frozen
 from parcelscope.station.access import accounts, credentials
 from parcelscope.station.events import webhook_sender, webhooks
-from parcelscope.station.events.feed import DECISION_EVENTS, EventType
+from parcelscope.station.events.feed import DECISION_EVENTS, EVENT_TYPES, EventType
 from parcelscope.station.runtime import policies
 from parcelscope.station.store import trail
 from parcelscope.station.store.trail_search import TrailSearch, current_revision, find_entries
@@ -139,9 +139,18 @@ def list_webhooks(station: Here) -> list[webhooks.Webhook]:
 
 @admins.post("/webhooks", status_code=201)
 def add_webhook(
-    station: Here, admin: Caller, url: Annotated[HttpUrl, Body()], events: Annotated[Events, Body()] = DECISION_EVENTS
+    request: Request,
+    station: Here,
+    admin: Caller,
+    url: Annotated[HttpUrl, Body()],
+    events: Annotated[Events | None, Body()] = None,
 ) -> webhooks.NewWebhook:
-    """All later `events` are sent to `url`. The signing secret is shown this once."""
+    """All later `events` are sent to `url`. The signing secret is shown this once.
+
+    The default is decisions. At a station with a camera or an MQTT broker it is every event, as the broker gets.
+    """
+    has_belt = request.app.state.mqtt or request.app.state.cameras.known
+    events = events or (EVENT_TYPES if has_belt else DECISION_EVENTS)
     with station.database.write() as db:
         return webhooks.add_webhook(db, admin.name, url, events)
 

@@ -22,13 +22,16 @@ from parcelscope import __version__
 from parcelscope.batch import WORKERS
 from parcelscope.photo import PhotoError
 from parcelscope.record import Frozen
+from parcelscope.station.cameras.supervisor import Supervisor
 from parcelscope.station.errors import StationError, UnavailableError
+from parcelscope.station.events.mqtt import Publisher
 from parcelscope.station.intake.scans import TOO_MANY_VIEWS
 from parcelscope.station.runtime.instance import Station
 from parcelscope.station.store.database import DamagedDatabaseError, ReadOnlyDatabaseError
 from parcelscope.station.trial.adapting import Adapter
 from parcelscope.station.web import (
     administration,
+    cameras,
     capture_pages,
     dashboard,
     deliveries,
@@ -68,6 +71,7 @@ ROUTERS = [
         pages,
         dashboard,
         settings_pages,
+        cameras,
         capture_pages,
         list_pages,
         review_pages,
@@ -88,10 +92,13 @@ class Refusal(Frozen, extra="allow"):
     code: str
 
 
-def create_app(station: Station, notice: str | None = None) -> FastAPI:
+def create_app(
+    station: Station, notice: str | None = None, supervisor: Supervisor | None = None, mqtt: Publisher | None = None
+) -> FastAPI:
     """`notice` is shown at the top of every page."""
     app = FastAPI(title="parcelscope station", version=__version__, docs_url=None, redoc_url=None)
-    app.state.station, app.state.notice, app.state.metrics = station, notice, monitoring.Metrics(station)
+    app.state.station, app.state.notice, app.state.metrics = station, notice, monitoring.Metrics(station, mqtt)
+    app.state.cameras, app.state.mqtt = supervisor or Supervisor(station), mqtt
     app.state.adapter = Adapter(station)
     app.state.uploads = CapacityLimiter(2 * WORKERS)  # as many may be storing as inspecting
     for router in ROUTERS:

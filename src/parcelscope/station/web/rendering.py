@@ -55,6 +55,7 @@ def axis_top(highest: float) -> int:
 def render(request: Request, template: str, status: int = 200, **context: object) -> HTMLResponse:
     user = getattr(request.state, "user", None)
     common = {"user": user, "csrf": csrf_token(request), "url": request.url, "notice": request.app.state.notice}
+    common["known_cameras"] = request.app.state.cameras.known
     return HTMLResponse(wording.visible(_TEMPLATES.get_template(template).render(**common, **context)), status)
 
 

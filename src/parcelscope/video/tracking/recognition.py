@@ -39,18 +39,18 @@ class _Find(NamedTuple):
 class Recogniser:
     """Runs the model only when a track needs it, and gives the tracks the outlines that it finds."""
 
-    def __init__(self, model: Locator, tracker: Tracker) -> None:
-        self._model, self._tracker = model, tracker
+    def __init__(self, tracker: Tracker) -> None:
+        self._tracker = tracker
         self._last_look = self._last_survey = -np.inf
 
-    def update(self, frame: Frame) -> None:
+    def update(self, frame: Frame, model: Locator) -> None:
         """Call this after the tracker has been updated with `frame`."""
         window = self._next_window(frame.seconds)
         if window is None:
             return
         self._last_look = frame.seconds
         photo = Photo("frame", "", frame.pixels())
-        sightings = self._model.locate(photo, Box.around(window.corners * frame.scale))
+        sightings = model.locate(photo, Box.around(window.corners * frame.scale))
         finds = [find for sighting in sightings if (find := self._moving_find(sighting, frame))]
         parcels = [track for track in self._tracker.tracks if track.recognised]
         pairs = zip(finds, _pair_up(finds, parcels, window), strict=True)

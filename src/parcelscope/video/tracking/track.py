@@ -98,6 +98,8 @@ class Track:
         else:
             expected = self.velocity * seconds
             reach = max(0.6 * float(np.linalg.norm(expected)), 0.3 * self.side if self.hidden else 3)
+            if self.recognised and np.abs(expected).max() < 0.3:  # a belt can start at full speed
+                reach = max(reach, FASTEST * seconds / 2)
         cut = cut_on_its_way(self.outline, self.position, layers.shape)
         inertia = HALF_SEEN_INERTIA if self.recognised and (cut or self.mismatch > 0.3) else INERTIA
         match = self.appearance.find(layers, self.outline, expected, reach, inertia)

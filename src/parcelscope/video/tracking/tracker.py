@@ -1,8 +1,6 @@
 """Following everything that moves through the zone, from frame to frame, with no network."""
 
 from collections.abc import Sequence
-from copy import deepcopy
-from dataclasses import replace
 from itertools import count
 
 import numpy as np
@@ -12,14 +10,14 @@ from parcelscope.video.frames import Array
 from parcelscope.video.tracking import neighbours, outlines
 from parcelscope.video.tracking.appearance import Appearance, layered
 from parcelscope.video.tracking.background import SETTLING_SECONDS, Background, blobs, changes
-from parcelscope.video.tracking.track import MOVED, Track, cut_sides
+from parcelscope.video.tracking.track import FASTEST, MOVED, Track, cut_sides
 
 MIN_BLOB_AREA = 30  # pixels
 MIN_CHANGE_AREA = 12  # with fewer changed pixels than this, nothing has happened
 LONGEST_HIDDEN = 1.5  # seconds
 LEFT_ZONE = 0.08  # the share of a thing that may still be in the zone when it has left
 MARGIN = 0.1  # of a parcel's side: foreground this near it is its own blur, or the error in its outline
-EXACT_MISMATCH = 0.2
+SAME_LOOK = 0.25  # how much worse than before a parcel may match, and still be the same one
 MOST_TRACKS = 60
 
 
@@ -47,13 +45,13 @@ class Tracker:
         """Whether `picture` shows nothing new in the zone since the last update."""
         return int(np.count_nonzero(changes(picture, self._picture) & self._in_zone)) < MIN_CHANGE_AREA
 
-    def continues(self, picture: Array, step: float) -> bool:
-        """Whether `picture` shows every parcel where it would be after one `step`, whatever its time says."""
+    def continues(self, picture: Array, step: float) -> bool | None:
+        """Whether `picture` shows every parcel within one `step` of where it was. None if none is in view."""
+        parcels = [track for track in self.tracks if track.is_passage and track.recognised and not track.hidden]
         layers = layered(picture, self._background.foreground(picture))
-        moving = [replace(track, appearance=deepcopy(track.appearance)) for track in self.tracks if track.is_passage]
-        for track in moving:
-            track.follow(layers, step)
-        return bool(moving) and all(track.mismatch < EXACT_MISMATCH for track in moving)
+        matches = (track.appearance.find(layers, track.outline, np.zeros(2), FASTEST * step, 0) for track in parcels)
+        worsening = [match.mismatch - track.mismatch for match, track in zip(matches, parcels, strict=True)]
+        return max(worsening) < SAME_LOOK if parcels else None
 
     def update(self, picture: Array, seconds: float, step: float) -> list[Track]:
         """Follow each track into `picture`, over a `step` of so many seconds. Returns the tracks that have ended."""

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from zxingcpp import Barcode, BarcodeFormat, BarcodeFormats, read_barcodes
 
-from parcelscope.photo import Photo
+from parcelscope.photo.views import Photo
 
 Grey = NDArray[np.uint8]
 
