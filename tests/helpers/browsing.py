@@ -29,6 +29,12 @@ def go_back(page):
     page.evaluate("setTimeout(() => history.back())")
 
 
+def retype(field, text):
+    """In Firefox, `fill` adds to a number field's value instead of replacing it."""
+    field.press("ControlOrMeta+a")
+    field.press_sequentially(text)
+
+
 def add_photos(page, *photos):
     """To the capture form. They are called 1.png, 2.png and so on."""
     files = [{"name": f"{n}.png", "mimeType": "image/png", "buffer": photo} for n, photo in enumerate(photos, start=1)]

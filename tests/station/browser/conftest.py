@@ -71,4 +71,5 @@ def visit(dock, browser, network):
     yield visit
     for context in contexts:
         context.close()
-    assert errors == []
+    # A report has no icon, and Firefox complains that the content policy stops it from asking for one.
+    assert [error for error in errors if "/favicon.ico" not in str(error)] == []

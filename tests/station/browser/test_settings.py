@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from browsing import PHONE, check_page
+from browsing import PHONE, check_page, retype
 from dock import DAMAGED, DARK, INTACT
 from playwright.sync_api import expect
 from shifts import Warehouse
@@ -29,7 +29,7 @@ def test_a_dropped_zero_is_shown_before_it_is_in_force_and_there_is_a_way_back(d
     dock.scan(INTACT)
     page = visit("admin")
     page.goto("/settings/policy")
-    page.get_by_label(SEVERE_RELEASE).fill("4")
+    retype(page.get_by_label(SEVERE_RELEASE), "4")
     click(page, "See what would change")
     expect(dialog(page)).to_contain_text("up to a 66.7% probability of severe damage. The limit now is 5.13%.")
     check_page(page)
@@ -55,7 +55,7 @@ def test_the_preview_replays_recent_inspections_and_says_whether_automation_ends
     click(page, "See what would change")
     expect(dialog(page)).to_contain_text("Automation stays on")
     click(dialog(page), "Cancel")
-    page.get_by_label("Severely damaged on arrival").fill("0.01")
+    retype(page.get_by_label("Severely damaged on arrival"), "0.01")
     click(page, "See what would change")
     expect(dialog(page)).to_contain_text("Automation will be turned off.")
     expect(dialog(page).get_by_role("row", name="a person found severe").get_by_role("cell")).to_have_text(
@@ -77,7 +77,9 @@ def test_the_second_of_two_admins_is_told_who_was_first_and_keeps_the_edit(dock,
     page.once("dialog", lambda question: (asked.append(question.type), question.dismiss()))
     page.get_by_role("link", name="Users").click(no_wait_after=True)
     expect(page.get_by_label("The policy, as TOML")).to_have_value("base_rate = 0.3")
-    assert (asked, dock.get("/api/policy").json()["text"]) == (["beforeunload"], "base_rate = 0.2")
+    assert dock.get("/api/policy").json()["text"] == "base_rate = 0.2"
+    if page.context.browser.browser_type.name == "chromium":  # a driven Firefox answers this question by itself
+        assert asked == ["beforeunload"]
 
 
 def test_retention_says_what_will_be_erased_and_warns_only_then(dock, visit, monkeypatch):

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 from arrivals import Arrivals
-from browsing import PHONE, check_page, inspect_parcel, press
+from browsing import PHONE, check_page, inspect_parcel, press, retype
 from dock import wait_for
 from playwright.sync_api import expect
 
@@ -51,7 +51,7 @@ def test_from_start_to_an_automatic_release(dock, site, visit, monkeypatch):
     with background_tasks(dock.station):
         admin.goto("/automation")
         expect(admin.get_by_text("it takes 1,500 checked releases")).to_be_visible()
-        admin.get_by_label("At most so many in each 1,000 released").fill("100")
+        retype(admin.get_by_label("At most so many in each 1,000 released"), "100")
         click(admin, "Start the trial")
         expect(admin.get_by_text("Severe parcels: 0 of 30")).to_be_visible()
 
