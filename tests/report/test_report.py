@@ -7,6 +7,7 @@ from PIL import Image
 
 from parcelscope import Inspector, Policy, SuppliedProbability
 from parcelscope.photo import read_photo
+from parcelscope.record import Passage
 from parcelscope.report.overlay import DAMAGE, SUBJECT, annotate, label_map
 from parcelscope.report.pages import Index, IndexEntry, index_page, report_page
 from parcelscope.report.wording import percent
@@ -25,6 +26,13 @@ def test_the_template_words_findings_as_predictions():
 @pytest.mark.parametrize(("share", "words"), [(0, "under 0.1%"), (0.0513, "5.1%"), (0.9996, "over 99.9%")])
 def test_a_probability_never_reads_as_certain(share, words):
     assert percent(share) == words
+
+
+def test_the_page_says_where_in_a_video_the_parcel_passed():
+    passage = Passage(source="belt.mp4", start_seconds=3.04, end_seconds=5.5, barcodes=("RR473124829GB",))
+    page = report_page(scan([sighting(0.42)]).model_copy(update={"passage": passage}), [None])
+    assert "belt.mp4, from 3.0 to 5.5 s" in page
+    assert "RR473124829GB" in page
 
 
 def test_the_label_map_has_every_pixel_in_place():

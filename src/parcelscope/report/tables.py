@@ -33,6 +33,10 @@ def parcel_row(number: int, parcel: ParcelRecord) -> tuple[str, ...]:
 def provenance_rows(findings: Inspection) -> Iterator[tuple[str, str]]:
     made, assessment = findings.provenance, findings.assessment
     yield "Inspection", f"{findings.id}, {moment(findings.created_at)}"
+    if passage := findings.passage:
+        yield "Video", f"{passage.source}, from {passage.start_seconds:.1f} to {passage.end_seconds:.1f} s"
+        if passage.barcodes:
+            yield "Barcodes", ", ".join(passage.barcodes)
     for number, photo in enumerate(findings.photos, start=1):
         yield f"Photo {number}", photo.name
         if photo.width:
