@@ -1,4 +1,4 @@
-"""The examples in docstrings. They may use `inspection` and `photo`, and the files front.jpg and back.jpg.
+"""The examples in docstrings. They may use `inspection` and `photo`, and the files front.jpg, back.jpg and belt.mp4.
 
 There is also export/, a COCO data set of four photos, and predictions.json, which finds two of its four parcels.
 """
@@ -9,6 +9,7 @@ from importlib import import_module
 from pathlib import Path
 
 import pytest
+from belts import Rider, carton, film, steady, write_video
 from fakes import IDENTITY, ByColour, picture
 from labelled import coco, result, scene, write
 
@@ -42,6 +43,8 @@ def test_the_examples_give_what_they_show(name, tmp_path, monkeypatch):
         picture().save(file)
     photo = read_photo("front.jpg")
     write_data_set()
+    if "video" in name:
+        write_video("belt.mp4", film([Rider(carton(), -0.2)], steady(1.5, 0.05)))
 
     given = {"photo": photo, "inspection": inspector.inspect(photo)}
     outcome = doctest.testmod(import_module(name), extraglobs=given, verbose=False)

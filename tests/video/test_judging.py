@@ -1,7 +1,6 @@
 """Which of a parcel's frames count."""
 
 import av
-import numpy as np
 import pytest
 from fakes import IDENTITY, blank, sighting
 from hypothesis import given
@@ -13,6 +12,7 @@ from parcelscope.geometry import Box
 from parcelscope.video.frames import FrameMaker
 from parcelscope.video.judging import Judge
 from parcelscope.video.shots import Shot
+from parcelscope.video.tracking.outline import Outline
 
 BOX = Box(20, 10, 120, 90)
 SEEN = {
@@ -39,7 +39,7 @@ def judged(model, **policy):
     pictures = (av.VideoFrame.from_ndarray(blank(10 * n), format="rgb24") for n in range(len(model.left)))
     frames = [FrameMaker().make(picture, n) for n, picture in enumerate(pictures)]
     assessor = Assessor(Policy(**policy), IDENTITY)
-    shots = [Shot(frame, np.array(BOX.corners), BOX, 0.9, whole=True, quality=1) for frame in frames]
+    shots = [Shot(frame, Outline(BOX.corners), BOX, 0.9, whole=True, quality=1) for frame in frames]
     records = [frame.record for frame in Judge(model, assessor, "belt").frames(shots)]
     return recommend(records, assessor.assess_scan(records), assessor.policy).action
 

@@ -20,9 +20,9 @@ def inspect_video(path: str | os.PathLike[str], inspector: Inspector | None = No
     Raises:
         VideoError: If the file cannot be read. If it is cut short, this comes after the records made so far.
 
-    Example:
-        for inspection in inspect_video("belt.mp4"):
-            print(inspection.passage.start_seconds, inspection.recommendation.action)
+    >>> for inspection in inspect_video("belt.mp4"):
+    ...     print(inspection.passage.source, inspection.recommendation.action)
+    belt.mp4 release
     """
     with VideoFile(path) as video:
         for result in passages_in(video, inspector or Inspector.load()):

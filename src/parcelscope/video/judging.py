@@ -103,7 +103,7 @@ class Judge:
         seen = replace(seen, parcels=(replace(parcel, box=parcel.mask.box or parcel.box),))
         frame = JudgedFrame(shot.frame.seconds, photo, jpeg, seen, self.assessor.assess_photo(photo, seen))
 
-        moved = Mask.from_polygons([shot.outline], photo.width, photo.height)
+        moved = Mask.from_polygons([shot.outline.points], photo.width, photo.height)
         if shot.frame.damaged:
             return self._doubted(frame, [DAMAGED_FRAME])
         if frame.assessed and frame.parcel.action == "hold":

@@ -18,9 +18,9 @@ from parcelscope.video.barcodes import codes_in
 from parcelscope.video.frames import Array, Frame
 from parcelscope.video.judging import ACCOMPANIED, INTERRUPTED, Examiner, Judge, JudgedFrame
 from parcelscope.video.shots import Shot, Shots
-from parcelscope.video.tracking import outlines
+from parcelscope.video.tracking.outline import Outline
 from parcelscope.video.tracking.recognition import Locator, Recogniser
-from parcelscope.video.tracking.track import MOVED, Track, cut_on_its_way
+from parcelscope.video.tracking.track import MOVED, Track
 from parcelscope.video.tracking.tracker import Tracker
 
 WARM_UP_SECONDS, MOST_WARM_UP_FRAMES = 1.5, 48  # the first frames are held back, to learn the background from
@@ -78,6 +78,7 @@ class _Case:
 
     inspector: Inspector
     judge: Judge
+    splits: int
     shots: Shots = field(default_factory=Shots)
     path: list[Position] = field(default_factory=list)
     codes: dict[Shot, list[Code]] = field(default_factory=dict)
@@ -98,7 +99,8 @@ class _Case:
         return InspectedPassage(number, inspection, frames, codes, self.inspector, self.path)
 
     def _read_codes(self, shots: list[Shot]) -> list[Code]:
-        self.codes |= {shot: codes_in(shot) for shot in shots if shot not in self.codes}
+        outlined = [shot for shot in shots if shot.score]  # a mere patch may take in a neighbour's label
+        self.codes |= {shot: codes_in(shot) for shot in outlined or shots if shot not in self.codes}
         return list(dict.fromkeys(code for codes in self.codes.values() for code in codes))
 
 
@@ -184,7 +186,7 @@ class PassageInspector:
             return []
         size = self._following[0].shape[1::-1]
         passing = [(track, case) for track, case in self._cases.items() if track.is_passage and not track.hidden]
-        return [InView(track.outline / size, track.recognised, case.likely_action) for track, case in passing]
+        return [InView(track.outline.points / size, track.recognised, case.likely_action) for track, case in passing]
 
     @property
     def _model(self) -> VideoModel:
@@ -221,10 +223,10 @@ class PassageInspector:
             self._end(track)
         if not unchanged:
             recogniser.update(frame, self._model)
-        self._cases = {track: self._cases.get(track) or self._new_case() for track in tracker.tracks}
+        self._cases = {track: self._case_of(track) for track in tracker.tracks}
         parcels = [track for track in tracker.tracks if track.recognised and not track.hidden]
         for track, case in self._cases.items():
-            if track.travelled >= MOVED:
+            if track.travelled >= MOVED or track.recognised:
                 self._note(frame, track, case, tracker.zone, parcels)
 
     def _time_since_last(self, frame: Frame, tracker: Tracker, unchanged: bool) -> tuple[float, Gap | None]:
@@ -247,21 +249,26 @@ class PassageInspector:
             return step, Gap(last_new, frame.seconds)
         return step, None
 
-    def _new_case(self) -> _Case:
+    def _case_of(self, track: Track) -> _Case:
+        """A track that was more than one thing starts a new case, because its shots so far may show another parcel."""
+        case = self._cases.get(track)
+        if case and case.splits == track.splits:
+            return case
         # The tracker has already applied the zone, and the record holds no parcel but the one that passed.
         assessor = self._inspector.assessor()
         policy = assessor.policy.model_copy(update={"background": Background()})
-        return _Case(self._inspector, Judge(self._model, replace(assessor, policy=policy), self._source))
+        judge = Judge(self._model, replace(assessor, policy=policy), self._source)
+        return _Case(self._inspector, judge, track.splits, path=case.path if case and track.recognised else [])
 
-    def _note(self, frame: Frame, track: Track, case: _Case, zone: Array, parcels: list[Track]) -> None:
+    def _note(self, frame: Frame, track: Track, case: _Case, zone: Outline, parcels: list[Track]) -> None:
         """Keep the track's place and perhaps this frame, and begin judging it once it starts to leave."""
         if self._keep_paths:
-            case.path.append(Position(frame.seconds, track.outline / frame.small.shape[1::-1]))
+            case.path.append(Position(frame.seconds, track.outline.points / frame.small.shape[1::-1]))
         if track.hidden or frame.seconds - case.last_offer < SHOT_STEP:
             return
         case.last_offer, shots = frame.seconds, case.shots.best_first()
-        in_zone = outlines.shared_area(track.outline, zone) > 0.5 * min(track.side**2, outlines.area(zone))
-        leaving = not in_zone or cut_on_its_way(track.outline, track.position, frame.small.shape)
+        in_zone = track.outline.overlap(zone) > 0.5
+        leaving = not in_zone or track.is_partly_out(frame.small.shape)
         if not (leaving and shots and shots[0].usable):
             if in_zone or not shots:
                 case.shots.offer(frame, track, parcels)

@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 
 from parcelscope.geometry import Box
-from parcelscope.video.frames import SMALL_SIDE, Array, Frame
-from parcelscope.video.tracking import outlines
-from parcelscope.video.tracking.track import Track, cut_on_its_way, cut_sides
+from parcelscope.video.frames import SMALL_SIDE, Frame
+from parcelscope.video.tracking.outline import Outline
+from parcelscope.video.tracking.track import Track
 
 STRETCH = SMALL_SIDE / 6  # one shot is kept for each stretch of a parcel's way, since each shows it from another angle
 MOST_SHOTS = 6
@@ -27,7 +27,7 @@ class Shot:
     """
 
     frame: Frame
-    outline: Array
+    outline: Outline
     box: Box
     score: float
     whole: bool
@@ -53,17 +53,17 @@ class Shots:
 
     def offer(self, frame: Frame, track: Track, others: list[Track]) -> None:
         """Keep this frame if it is the best so far on its stretch."""
-        outline = track.outline * frame.scale
-        box = Box.around(outline) & Box(0, 0, *frame.size)
+        outline = Outline(track.outline.points * frame.scale)
+        box = outline.box & Box(0, 0, *frame.size)
         if box is None or min(box.width, box.height) < 4:
             return
-        covered = sum(outlines.share_inside(track.outline, other.outline) for other in others if other is not track)
+        covered = sum(track.outline.share_inside(other.outline) for other in others if other is not track)
         quality = _detail(frame, outline) * (1 - 0.7 * min(covered, 1)) * (1 - track.mismatch)
         if not track.recognised:
             quality *= 0.6  # its box is only that of a moving patch
-        if cut_sides(track.outline, frame.small.shape).any():
+        if track.outline.is_cut(frame.small.shape):
             quality *= 0.7
-        whole = not cut_on_its_way(track.outline, track.position, frame.small.shape)
+        whole = not track.is_partly_out(frame.small.shape)
         shot = Shot(frame, outline, box, track.score, whole, quality if whole else box.area)
 
         stretch = tuple(np.round(track.position / STRETCH).astype(int))
@@ -74,9 +74,9 @@ class Shots:
             del self._by_stretch[min(self._by_stretch, key=lambda key: self._by_stretch[key].rank)]
 
 
-def _detail(frame: Frame, outline: Array) -> float:
+def _detail(frame: Frame, outline: Outline) -> float:
     """The strength of fine edges at a fixed size. Blur weakens them, and so does enlarging a distant parcel."""
-    box = Box.around(outlines.scaled(outline, 1.15)) & Box(0, 0, *frame.size)  # a plain parcel has only its outer edges
+    box = outline.scaled(1.15).box & Box(0, 0, *frame.size)  # a plain parcel has only its outer edges
     assert box is not None
     left, top, right, bottom = map(int, box)
     stride = max(int(min(box.width, box.height)) // (2 * DETAIL_SIDE), 1)

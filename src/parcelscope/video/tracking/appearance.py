@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from parcelscope.video.frames import Array
-from parcelscope.video.tracking import outlines
+from parcelscope.video.tracking.outline import Outline
 
 POINTS = 128
 MISMATCH = 75  # the sum of differences over three colour channels at which a point counts as wholly wrong
@@ -19,6 +19,8 @@ GROWTH_REWARD = 0.3  # a plain thing fits just as well when it is taken for smal
 ADAPTATION = 0.15  # how far the colours move towards those of each good match
 
 _GRID = np.stack(np.meshgrid(*[np.linspace(-1, 1, 9)] * 2), axis=-1).reshape(-1, 2)
+_SUM_OF_COLOURS = np.array([[1.0, 1.0, 1.0, 0.0]])
+_SLOWER = np.array([[0.5], [0], [-0.5], [-1]])  # it may have stopped or reversed
 _GROWTHS = np.array([0.94, 0.97, 1, 1.02, 1.05, 1.09, 1.14])
 _NEIGHBOURS = np.stack(np.meshgrid(*[[0.0, -1.0, 1.0]] * 2), axis=-1).reshape(-1, 2)
 
@@ -38,7 +40,7 @@ def layered(picture: Array, foreground: Array) -> Array:
 
 @dataclass
 class Appearance:
-    """`offsets` (n, 2) from a thing's centre, their `colours` (n, 3), and whether each was `foreground`."""
+    """`offsets` (n, 2) from a thing's centre, their `colours` (n, 4), and whether each was `foreground`."""
 
     offsets: Array
     colours: Array
@@ -50,25 +52,31 @@ class Appearance:
         spread = np.arange(POINTS) * 0.6180339887 % 1  # the golden ratio spreads points evenly, with no stripes
         chosen = pixels[(spread * len(pixels)).astype(int)]
         samples = layers[chosen[:, 1], chosen[:, 0]]
-        return cls((chosen + 0.5 - centre).astype(np.float32), samples[:, :3].astype(np.float32), samples[:, 3] > 192)
+        return cls((chosen + 0.5 - centre).astype(np.float32), samples.astype(np.float32), samples[:, 3] > 192)
 
-    def find(self, layers: Array, outline: Array, expected: Array, reach: float, inertia: float) -> Match:
+    def find(
+        self, layers: Array, outline: Outline, expected: Array, reach: float, inertia: float, *, exactly: bool = True
+    ) -> Match:
         """Search from coarse to fine, within `reach` of the `expected` shift, and on the way back from there.
 
-        `inertia` is the cost of a place that is the thing's own length away from the expected one.
+        `inertia` is the cost of a place that is the thing's own length away from the expected one. Unless it
+        is to be found `exactly`, the search ends after its first step, and does not measure growth.
         """
-        centre, side = outlines.centre(outline), max(outlines.side(outline), 1)
+        centre, side = outline.centre, max(outline.side, 1)
 
-        def best_of(shifts: Array) -> Array:
-            costs = self._costs(layers, (centre + shifts)[:, None] + self.offsets)
-            surprises = inertia * np.linalg.norm(shifts - expected, axis=1) / max(side, reach)
-            return np.asarray(shifts[np.argmin(costs + surprises)])
+        places = self.offsets + centre.astype(np.float32)
 
-        stopped_or_reversed = expected * np.array([0.5, 0, -0.5, -1])[:, None]
-        shift = best_of(np.concatenate([expected + reach * _GRID, stopped_or_reversed]))
+        def best_of(shifts: Array) -> tuple[Array, float]:
+            costs = self._costs(layers, shifts.astype(np.float32)[:, None] + places)
+            best = np.argmin(costs + np.hypot(*(shifts - expected).T) * (inertia / max(side, reach)))
+            return shifts[best], float(costs[best])
+
+        shift, cost = best_of(np.concatenate([expected + reach * _GRID, expected * _SLOWER]))
+        if not exactly:
+            return Match(shift, 1, cost)
         step = reach / 8
-        while step > 0.2:
-            shift = best_of(shift + step * _NEIGHBOURS)
+        while step > 0.3:
+            shift, _ = best_of(shift + step * _NEIGHBOURS)
             step /= 2
 
         costs = self._costs(layers, centre + shift + _GROWTHS[:, None, None] * self.offsets)
@@ -79,19 +87,22 @@ class Appearance:
         """Follow slow changes of light and angle. Points that are covered or out of the frame keep their colour."""
         self.offsets *= growth
         samples = _sample(layers, (centre + self.offsets)[None])[0]
-        change = samples[:, :3] - self.colours
-        visible = (np.abs(change).sum(axis=1) < 1.5 * MISMATCH) & (samples[:, 3] > 192)
+        change = samples - self.colours
+        visible = (np.abs(change[:, :3]).sum(axis=1) < 1.5 * MISMATCH) & (samples[:, 3] > 192)
         self.colours[visible] += ADAPTATION * change[visible]
 
     def _costs(self, layers: Array, places: Array) -> Array:
         """From (candidates, points, 2), the mean cost of each candidate's points that are in the frame."""
         samples = _sample(layers, places)
-        in_frame = samples[..., 3] >= 127
-        costs = np.minimum(np.abs(samples[..., :3] - self.colours) @ np.full(3, 1 / MISMATCH, np.float32), 1)
-        costs = np.minimum(costs + ON_BACKGROUND * (self.foreground & (samples[..., 3] < 160)), 1)
+        kinds = samples[..., 3]
+        differences = cv2.absdiff(samples, cv2.repeat(self.colours.astype(np.uint8)[None], len(samples), 1))
+        costs = cv2.transform(differences, _SUM_OF_COLOURS).astype(np.float32)
+        costs += (self.foreground & (kinds < 160)) * np.float32(ON_BACKGROUND * MISMATCH)
+        in_frame = kinds >= 127
+        totals = (np.minimum(costs, MISMATCH) * in_frame).sum(axis=1) / MISMATCH
         doubt = 3  # imagined points of middling cost, so that a candidate with none in the frame is not perfect
-        return np.asarray(((costs * in_frame).sum(axis=1) + 0.5 * doubt) / (in_frame.sum(axis=1) + doubt))
+        return np.asarray((totals + 0.5 * doubt) / (np.count_nonzero(in_frame, axis=1) + doubt))
 
 
 def _sample(layers: Array, places: Array) -> Array:
-    return np.asarray(cv2.remap(layers, (places - 0.5).astype(np.float32), None, cv2.INTER_LINEAR))
+    return np.asarray(cv2.remap(layers, (places - 0.5).astype(np.float32, copy=False), None, cv2.INTER_LINEAR))

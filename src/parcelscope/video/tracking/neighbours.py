@@ -2,20 +2,11 @@
 
 import math
 
-import cv2
-import numpy as np
-
-from parcelscope.video.frames import Array
-from parcelscope.video.tracking import outlines
 from parcelscope.video.tracking.track import COMPANY_DISTANCE, GOOD_MISMATCH, SURE_SCORE, Track
 
 HOST_SIZE = 1.4  # a patch that touches a parcel with this many times its side may be a part of that parcel
 FRINGE_SIZE = 0.25  # of a parcel's side: anything smaller is taken for its flap or its shadow
 DOUBLE_FRAMES = 5
-
-
-def touch(thing: Array, parcel: Array) -> bool:
-    return outlines.shared_area(outlines.scaled(thing, 1.2), outlines.scaled(parcel, 1.3)) > 0
 
 
 def note_company(tracks: list[Track]) -> None:
@@ -24,13 +15,12 @@ def note_company(tracks: list[Track]) -> None:
     for track in tracks:
         if track.hidden or track.best_score >= SURE_SCORE:
             continue
-        hosts = [one for one in parcels if one.side > HOST_SIZE * track.side and touch(track.outline, one.outline)]
+        hosts = [one for one in parcels if one.side > HOST_SIZE * track.side and track.outline.touches(one.outline)]
         if not hosts:
             track.distance_alone += math.hypot(*track.shift)
             track.frames_alone += 1
             continue
-        centre = outlines.centre(track.outline)
-        host = max(hosts, key=lambda one: cv2.pointPolygonTest(one.outline.astype(np.float32), centre.tolist(), True))
+        host = max(hosts, key=lambda one: one.outline.depth_of(track.outline.centre))
         if track.side > FRINGE_SIZE * host.side:
             track.distance_beside += math.hypot(*track.shift)
             if track.distance_beside > COMPANY_DISTANCE:
@@ -49,5 +39,5 @@ def without_doubles(tracks: list[Track]) -> list[Track]:
 def _rides_inside(track: Track, other: Track) -> bool:
     if track.velocity is None or other.velocity is None or other.side <= track.side or track.number in other.seen_with:
         return False
-    same_speed = np.linalg.norm(track.velocity - other.velocity) < 0.3 * np.linalg.norm(other.velocity)
-    return bool(same_speed) and outlines.share_inside(track.outline, other.outline) > 0.65
+    same_speed = math.hypot(*(track.velocity - other.velocity)) < 0.3 * math.hypot(*other.velocity)
+    return same_speed and track.outline.share_inside(other.outline) > 0.65

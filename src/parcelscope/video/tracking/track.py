@@ -1,22 +1,23 @@
 """One thing that is being followed."""
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from parcelscope.video.frames import SMALL_SIDE, Array
-from parcelscope.video.tracking import outlines
 from parcelscope.video.tracking.appearance import Appearance
+from parcelscope.video.tracking.outline import Outline
 
 SURE_SCORE = 0.6  # with this score from the model, it is a parcel
 MOVED = 0.03 * SMALL_SIDE  # pixels; less than this is jitter
 PARCEL_DISTANCE = 0.08 * SMALL_SIDE  # a parcel that moves this far has passed
 THING_DISTANCE, THING_FRAMES = 0.16 * SMALL_SIDE, 6  # anything else must move this far by itself, over so many frames
+OFFSHOOT_FRAMES = 20  # what first appears against a parcel is most often its shadow, or a side that has come into view
 COMPANY_DISTANCE = 0.35 * SMALL_SIDE
 LOST_MISMATCH = 0.72  # a thing that matches worse than this is hidden
 GOOD_MISMATCH = 0.45
 INERTIA, HALF_SEEN_INERTIA = 0.12, 0.5  # where less of a parcel is seen, its speed counts for more
-EDGE = 1.5  # pixels; an outline this near the frame's edge is taken to be cut by it
 FASTEST = 1.5 * SMALL_SIDE  # pixels a second, which a thing of unknown speed is searched for at
 
 
@@ -40,14 +41,14 @@ class Track:
         distance_alone, frames_alone: How much of its way it was not lying against a larger parcel.
         distance_beside: How far it has ridden against a larger parcel, and been too large for a fringe of that one.
         frames_inside: For how many frames in a row it has ridden inside another track's outline.
-        born_beside: Whether it first appeared against a parcel.
-        shares_start: Whether a parcel that came in ahead of it was once part of this track.
+        born_beside: Whether it first appeared against a parcel, and did not come in from outside the zone.
+        splits: How many times it has turned out to be more than one thing.
         company: The unrecognised things that have ridden far against it.
         interrupted: Whether frames went missing while it was in view.
     """
 
     number: int
-    outline: Array
+    outline: Outline
     appearance: Appearance
     start: float
     last_seen: float
@@ -67,7 +68,7 @@ class Track:
     distance_beside: float = 0
     frames_inside: int = 0
     born_beside: bool = False
-    shares_start: bool = False
+    splits: int = 0
     company: set["Track"] = field(default_factory=set)
     interrupted: bool = False
 
@@ -76,7 +77,8 @@ class Track:
         """Whether it deserves a record: it is a parcel that moved, or something else that clearly moved through."""
         if self.best_score >= SURE_SCORE:
             return self.travelled >= (MOVED if self.interrupted else PARCEL_DISTANCE)
-        return min(self.travelled, self.distance_alone) >= THING_DISTANCE and self.frames_alone >= THING_FRAMES
+        frames = OFFSHOOT_FRAMES if self.born_beside else THING_FRAMES
+        return min(self.travelled, self.distance_alone) >= THING_DISTANCE and self.frames_alone >= frames
 
     @property
     def accompanied(self) -> bool:
@@ -89,7 +91,14 @@ class Track:
 
     @property
     def side(self) -> float:
-        return outlines.side(self.outline)
+        return self.outline.side
+
+    def is_partly_out(self, shape: tuple[int, ...]) -> bool:
+        """Whether it is still coming into a picture of this shape, or has begun to leave."""
+        return self.outline.is_cut(shape, self.position)
+
+    def note_look(self) -> None:
+        self.looked_at = (self.position, self.side)
 
     def follow(self, layers: Array, seconds: float) -> None:
         """Move to where it is, `seconds` later. If it cannot be found, it is taken to keep its speed."""
@@ -97,43 +106,32 @@ class Track:
             expected, reach = np.zeros(2), min(FASTEST * seconds, SMALL_SIDE / 4)
         else:
             expected = self.velocity * seconds
-            reach = max(0.6 * float(np.linalg.norm(expected)), 0.3 * self.side if self.hidden else 3)
-            if self.recognised and np.abs(expected).max() < 0.3:  # a belt can start at full speed
+            reach = max(0.6 * math.hypot(*expected), 0.3 * self.side if self.hidden else 3)
+            if self.recognised and math.hypot(*expected) < 0.3:  # a belt can start at full speed
                 reach = max(reach, FASTEST * seconds / 2)
-        cut = cut_on_its_way(self.outline, self.position, layers.shape)
+        cut = self.is_partly_out(layers.shape)
         inertia = HALF_SEEN_INERTIA if self.recognised and (cut or self.mismatch > 0.3) else INERTIA
-        match = self.appearance.find(layers, self.outline, expected, reach, inertia)
+        match = self.appearance.find(layers, self.outline, expected, reach, inertia, exactly=self.recognised)
         was_hidden, self.hidden, self.mismatch = self.hidden, match.mismatch > LOST_MISMATCH, match.mismatch
         shift = expected if self.hidden else match.shift
-        self.outline = self.outline + shift
+        self.outline = self.outline.shifted(shift)
         self.position, self.shift = self.position + shift, shift
         if self.hidden:
             return
         # A belt's pattern can shift inside an outline that stays, and an outline can change around what stays.
-        distances = np.linalg.norm([self.position, outlines.centre(self.outline) - self.origin], axis=1)
-        self.travelled = max(self.travelled, float(distances.min()))
+        distance = min(math.hypot(*self.position), math.hypot(*(self.outline.centre - self.origin)))
+        self.travelled = max(self.travelled, distance)
         if self.velocity is None:
             self.velocity = shift / seconds
         elif not was_hidden:
             trust = 0.6 if match.mismatch < GOOD_MISMATCH else 0.2
             self.velocity = self.velocity + trust * (shift / seconds - self.velocity)
         if self.recognised:
-            centre, growth = outlines.centre(self.outline), 1 if cut else match.growth
-            self.outline = outlines.scaled(self.outline, growth)
-            self.appearance.adapt(layers, centre, growth)
+            growth = 1 if cut else match.growth
+            self.outline = self.outline.scaled(growth)
+            self.appearance.adapt(layers, self.outline.centre, growth)
 
-    def reshape(self, outline: Array, pixels: Array, layers: Array, seconds: float) -> None:
+    def reshape(self, outline: Outline, pixels: Array, layers: Array, seconds: float) -> None:
         """Take a newly measured outline, and the look of its pixels."""
-        self.outline, self.appearance = outline, Appearance.of(pixels, outlines.centre(outline), layers)
+        self.outline, self.appearance = outline, Appearance.of(pixels, outline.centre, layers)
         self.hidden, self.mismatch, self.last_seen = False, 0, seconds
-
-
-def cut_sides(outline: Array, shape: tuple[int, ...]) -> Array:
-    """(2, 2): whether the frame cuts the outline on its low and its high side, in x and in y."""
-    return np.array([outline.min(axis=0) < EDGE, outline.max(axis=0) > np.array(shape[1::-1]) - EDGE])
-
-
-def cut_on_its_way(outline: Array, heading: Array, shape: tuple[int, ...]) -> bool:
-    """Whether it is partly in or out. A parcel that the frame cuts only at its side will never be seen any better."""
-    along = np.abs(heading) >= 0.5 * np.abs(heading).max()
-    return bool((cut_sides(outline, shape) & along).any())

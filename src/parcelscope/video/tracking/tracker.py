@@ -7,10 +7,11 @@ import numpy as np
 
 from parcelscope.geometry import Box
 from parcelscope.video.frames import Array
-from parcelscope.video.tracking import neighbours, outlines
+from parcelscope.video.tracking import neighbours
 from parcelscope.video.tracking.appearance import Appearance, layered
 from parcelscope.video.tracking.background import SETTLING_SECONDS, Background, blobs, changes
-from parcelscope.video.tracking.track import FASTEST, MOVED, Track, cut_sides
+from parcelscope.video.tracking.outline import Outline, painted
+from parcelscope.video.tracking.track import FASTEST, MOVED, Track
 
 MIN_BLOB_AREA = 30  # pixels
 MIN_CHANGE_AREA = 12  # with fewer changed pixels than this, nothing has happened
@@ -34,8 +35,8 @@ class Tracker:
         self._background = Background(first_pictures)
         self._picture, self._seconds = first_pictures[0], -np.inf
         self.shape = self._picture.shape
-        self.zone = zone.corners * self.shape[1::-1]
-        self._in_zone = outlines.painted([self.zone], self.shape)
+        self.zone = Outline(zone.corners * self.shape[1::-1])
+        self._in_zone = painted([self.zone], self.shape)
         self.foreground = self.changed = np.zeros_like(self._in_zone)
         self.layers = layered(self._picture, self.foreground)
         self.tracks: list[Track] = []
@@ -71,50 +72,50 @@ class Tracker:
         self.tracks = [track for track in self.tracks if track not in ended]
 
         followed = [track.outline for track in self.tracks if self._keeps_out_of_background(track)]
-        self._background.learn(picture, self.changed, outlines.painted(followed, self.shape, MARGIN), elapsed)
+        self._background.learn(picture, self.changed, painted(followed, self.shape, MARGIN), elapsed)
         return ended
 
     def explain_foreground(self) -> None:
         """Give each patch of foreground that is no recognised parcel to an unrecognised track, or to a new one."""
         parcels = [track.outline for track in self.tracks if track.recognised and not track.hidden]
-        covered = outlines.painted(parcels, self.shape, MARGIN)
+        covered = painted(parcels, self.shape, MARGIN)
         waiting = [track for track in self.tracks if not track.recognised or track.hidden]
         for pixels in blobs(self.foreground & self._in_zone & (1 - covered), MIN_BLOB_AREA):
-            outline = outlines.around_pixels(pixels)
-            claimants = [track for track in waiting if _overlap(track.outline, outline) > 0.3]
-            beside = any(neighbours.touch(outline, parcel) for parcel in parcels)
+            outline = Outline.around_pixels(pixels)
+            claimants = [track for track in waiting if track.outline.overlap(outline) > 0.3]
+            beside = any(outline.touches(parcel) for parcel in parcels)
             # A grey parcel on a grey belt looks like a shadow, so a shadow must also have lain against a parcel.
             may_be_shadow = beside or (claimants and all(track.born_beside for track in claimants))
             if may_be_shadow and self._is_shadow(pixels):
                 continue
-            stays = any(outlines.iou(track.outline - track.shift, outline) > 0.9 for track in claimants)
+            stays = any(track.outline.shifted(-track.shift).iou(outline) > 0.9 for track in claimants)
             if stays and self._background.forget_if_gone(self._picture, pixels):
                 continue
             waiting = [track for track in waiting if track not in claimants]
             if claimants:
                 self._give(claimants, outline, pixels)
             elif len(self.tracks) < MOST_TRACKS:
-                self.begin(outline, pixels).born_beside = beside
+                self.begin(outline, pixels).born_beside = beside and not self._is_entering(outline)
         for track in waiting:
             track.hidden = True
 
-    def begin(self, outline: Array, pixels: Array) -> Track:
-        centre = outlines.centre(outline)
+    def begin(self, outline: Outline, pixels: Array) -> Track:
+        centre = outline.centre
         appearance = Appearance.of(pixels, centre, self.layers)
         self.tracks.append(Track(next(self._numbers), outline, appearance, self._seconds, self._seconds, centre))
         return self.tracks[-1]
 
     def unexplained_change(self) -> int:
         """How many pixels changed outside every track."""
-        covered = outlines.painted([track.outline for track in self.tracks], self.shape, 3 * MARGIN)
+        covered = painted([track.outline for track in self.tracks], self.shape, 3 * MARGIN)
         return int(np.count_nonzero(self.changed > covered))
 
-    def _give(self, claimants: list[Track], outline: Array, pixels: Array) -> None:
+    def _give(self, claimants: list[Track], outline: Outline, pixels: Array) -> None:
         """A patch goes to a lost parcel of about its size, or else to the unrecognised track that has come farthest."""
         patches = [track for track in claimants if not track.recognised]
-        lost = [track for track in claimants if track.recognised and 0.7 < outlines.side(outline) / track.side < 1.8]
+        lost = [track for track in claimants if track.recognised and 0.7 < outline.side / track.side < 1.8]
         if not lost and not patches:
-            is_emerging = any(outlines.share_inside(outline, track.outline) > 0.7 for track in claimants)
+            is_emerging = any(outline.share_inside(track.outline) > 0.7 for track in claimants)
             if not is_emerging:
                 self.begin(outline, pixels).born_beside = True
             return
@@ -124,6 +125,12 @@ class Tracker:
         kept.reshape(outline, pixels, self.layers, self._seconds)
         self.tracks = [track for track in self.tracks if track is kept or track not in patches]
 
+    def _is_entering(self, outline: Outline) -> bool:
+        """Whether a new patch lies at the zone's edge, and behind each parcel that it touches."""
+        at_edge = outline.scaled(1.2).share_inside(self.zone) < 0.99
+        hosts = [track for track in self.tracks if track.recognised and outline.touches(track.outline)]
+        return at_edge and all(np.dot(outline.centre - host.outline.centre, host.position) < 0 for host in hosts)
+
     def _is_shadow(self, pixels: Array) -> bool:
         columns, rows = pixels[:: len(pixels) // 200 + 1].T
         return bool(self._background.shadows(self._picture, rows, columns).mean() > 0.55)
@@ -132,22 +139,17 @@ class Tracker:
         unseen = self._seconds - track.last_seen
         if track.travelled < MOVED:
             stands_still = track.recognised and self._seconds - track.start > SETTLING_SECONDS
-            if unseen > 0 or (stands_still and outlines.share_marked(track.outline, self.foreground) < 0.2):
+            if unseen > 0 or (stands_still and track.outline.share_marked(self.foreground) < 0.2):
                 return True
-        in_zone = outlines.shared_area(track.outline, self.zone)
-        if in_zone < LEFT_ZONE * min(outlines.area(track.outline), outlines.area(self.zone)):
+        in_zone = track.outline.shared_area(self.zone)
+        if in_zone < LEFT_ZONE * min(track.outline.area, self.zone.area):
             return True
-        at_the_edge = cut_sides(track.outline, self.shape).any() and in_zone < 0.5 * outlines.area(track.outline)
-        return unseen > LONGEST_HIDDEN or (track.hidden and bool(at_the_edge))
+        at_the_edge = track.outline.is_cut(self.shape) and in_zone < 0.5 * track.outline.area
+        return unseen > LONGEST_HIDDEN or (track.hidden and at_the_edge)
 
     def _keeps_out_of_background(self, track: Track) -> bool:
         if track.hidden:
             return False
-        if not track.recognised and outlines.area(track.outline) > 0.6 * outlines.area(self.zone):
+        if not track.recognised and track.outline.area > 0.6 * self.zone.area:
             return False  # a change of light, or the belt's own pattern
         return track.travelled >= MOVED or self._seconds - track.start < SETTLING_SECONDS
-
-
-def _overlap(one: Array, other: Array) -> float:
-    """The share of the smaller outline that lies in the other."""
-    return outlines.shared_area(one, other) / max(min(outlines.area(one), outlines.area(other)), 1e-6)
