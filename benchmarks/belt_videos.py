@@ -1,6 +1,7 @@
 """Make videos of belts with exact truth, from the parcels in a folder that `parcelscope synth` wrote.
 
 Each NAME.mp4 has a NAME.json, which lists each parcel's condition and when it is in the middle of the belt.
+live.mp4 is for camera.py, and also says when each parcel has gone.
 sample.mp4 is the short clip that `parcelscope demo` shows.
 """
 
@@ -20,7 +21,7 @@ from parcelscope.geometry import Mask
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "helpers"))
 from belts import FPS, Rider, film, steady, write_video
 
-SIZE, SAMPLE_SIZE = (1280, 720), (960, 540)
+SIZE, LIVE_SIZE, SAMPLE_SIZE = (1280, 720), (1920, 1080), (960, 540)
 SPEEDS = {"slow": 0.008, "fast": 0.04}  # frame widths a frame: a parcel crosses in five seconds, or in one
 GAPS = (0.0, 0.02, 0.1, 0.3)  # frame widths between one parcel and the next
 
@@ -53,8 +54,16 @@ def make(path: Path, parcels: list[tuple[str, Image.Image]], speed: float, size:
         place -= length + rng.choice(GAPS)
     travel = steady(1.4 - place, speed)
     write_video(path, film(riders, travel, size, **view), crf=24, preset="veryfast")
+
+    def reaches(place: float, rider: Rider) -> float:
+        return round(((place - rider.start) / speed - 1) / FPS, 2)
+
     truth = [
-        {"condition": condition, "mid_frame_seconds": round((0.5 - rider.start) / speed / FPS, 2)}
+        {
+            "condition": condition,
+            "mid_frame_seconds": reaches(0.5, rider),
+            "gone_seconds": reaches(1 + rider.sprite.width / size[0] / 2, rider),
+        }
         for (condition, _), rider in zip(parcels, riders, strict=True)
     ]
     path.with_suffix(".json").write_text(json.dumps(truth))
@@ -83,6 +92,8 @@ def main() -> None:
     for view, pace in product(("overhead", "side"), SPEEDS):
         parcels = [(condition, rng.choice(sprites[condition])) for condition in conditions]
         make(options.out / f"{view}-{pace}.mp4", parcels, SPEEDS[pace], SIZE, from_side=view == "side", patterned=True)
+
+    make(options.out / "live.mp4", parcels, 0.016, LIVE_SIZE, patterned=True)
 
     first, second = (labelled(sprite, f"DEMO-BELT-{n}") for n, sprite in enumerate(sprites["intact"][:2], start=1))
     sample = [("intact", first), ("severe", sprites["severe"][0]), ("intact", second)]

@@ -58,7 +58,7 @@ class Shots:
         if box is None or min(box.width, box.height) < 4:
             return
         covered = sum(track.outline.share_inside(other.outline) for other in others if other is not track)
-        quality = _detail(frame, outline) * (1 - 0.7 * min(covered, 1)) * (1 - track.mismatch)
+        quality = _detail(frame, outline) * max(1 - 2 * covered, 0.2) * (1 - track.mismatch)
         if not track.recognised:
             quality *= 0.6  # its box is only that of a moving patch
         if track.outline.is_cut(frame.small.shape):
