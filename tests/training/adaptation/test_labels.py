@@ -10,7 +10,7 @@ from labelled import scene, thing, write
 
 from parcelscope.datasets import Dataset, ImageInfo, Sample
 from parcelscope.datasets.dataset import LABEL_MAPS
-from parcelscope.training.adaptation import painting
+from parcelscope.training.adaptation import targets
 from parcelscope.training.adaptation.drawing import Drawing
 from parcelscope.training.adaptation.reading import Reading
 from parcelscope.training.labels import UNKNOWN, mark_code
@@ -41,7 +41,7 @@ def read(tmp_path):
 @pytest.mark.parametrize("complete", [False, True])
 def test_outlines_alone_say_nothing_of_damage(read, complete):
     photo = read(shape(LEFT, "Carton"), reading=Reading(complete=complete))
-    example = painting.for_locator(photo).example
+    example = targets.for_locator(photo).example
     assert (photo.teaches_locating, photo.teaches_examining) == (True, False)
     assert (example.parcels[ON_LEFT], example.parcels[ON_FLOOR]) == (1, 0)
     assert (example.marks == UNKNOWN).all()
@@ -55,7 +55,7 @@ def test_a_photo_without_labels_is_empty_only_if_the_labels_are_complete(read):
 @pytest.mark.parametrize(("complete", "unmarked"), [(False, UNKNOWN), (True, 0)])
 def test_unmarked_surface_is_sound_only_if_the_labels_are_complete(read, complete, unmarked):
     photo = read(shape(LEFT), shape(RIGHT), shape(DENT, "hole", severity="severe"), reading=Reading(complete=complete))
-    painted = painting.for_examiner(photo)
+    painted = targets.for_examiner(photo)
     assert painted.example.marks[ON_DENT] == mark_code("hole", severe=True)
     assert painted.example.marks[ON_LEFT] == painted.example.marks[ON_RIGHT] == unmarked
     assert painted.conditions == ({1: "severe", 2: "intact"} if complete else {1: "severe"})
@@ -69,10 +69,10 @@ def test_the_models_own_marks_are_never_truth(read, complete):
     assert not unreviewed.teaches_examining
     assert read(*shapes, condition="severe", **BY_MODEL).damaged is None
 
-    severe = painting.for_examiner(read(*shapes, others=(shape(DENT, "wet"),), reading=reading, condition="severe"))
+    severe = targets.for_examiner(read(*shapes, others=(shape(DENT, "wet"),), reading=reading, condition="severe"))
     assert severe.conditions == {1: "severe"}
     assert (severe.example.marks == UNKNOWN).all()
-    assert painting.for_examiner(read(*shapes, condition="intact")).example.marks[ON_DENT] == 0
+    assert targets.for_examiner(read(*shapes, condition="intact")).example.marks[ON_DENT] == 0
 
 
 @pytest.mark.parametrize(
@@ -87,7 +87,7 @@ def test_that_the_model_saw_nothing_is_no_label_either(read, shapes, attributes)
     "doubtful", [shape(RIGHT, **BY_MODEL), thing(RIGHT, score=0.9, masked=True), thing(RIGHT, crowd=True)]
 )
 def test_an_unconfirmed_parcel_is_neither_parcel_nor_background(read, doubtful):
-    parcels = painting.for_locator(read(shape(LEFT), doubtful)).example.parcels
+    parcels = targets.for_locator(read(shape(LEFT), doubtful)).example.parcels
     assert (parcels[ON_LEFT], parcels[ON_RIGHT], parcels[ON_FLOOR]) == (1, UNKNOWN, 0)
 
 
@@ -101,7 +101,7 @@ def test_an_unconfirmed_parcel_is_neither_parcel_nor_background(read, doubtful):
     ],
 )
 def test_a_photos_condition_goes_to_a_parcel_only_if_no_other_can_be_meant(read, shapes, conditions):
-    assert painting.for_examiner(read(*shapes, condition="severe")).conditions == conditions
+    assert targets.for_examiner(read(*shapes, condition="severe")).conditions == conditions
 
 
 def test_label_maps_teach_damage_but_not_parcels(read):

@@ -16,9 +16,9 @@ from parcelscope.training.labels import UNKNOWN, Example
 from parcelscope.training.looks import CONDITIONS, STYLES, Look, as_look
 from parcelscope.training.synthesis.noise import Array, log_uniform
 
-from . import painting
+from . import targets
 from .labelled import Labelled
-from .painting import MOST_NUMBERED, Painting
+from .targets import MOST_NUMBERED, Painting
 
 STYLE = len(STYLES)
 """The style of every look at a site, which is none of the recipe's."""
@@ -38,7 +38,7 @@ class Drawing:
 
     @classmethod
     def for_locator(cls, photos: Sequence[Labelled]) -> Self:
-        paint = lru_cache(KEPT)(lambda number: painting.for_locator(photos[number]))
+        paint = lru_cache(KEPT)(lambda number: targets.for_locator(photos[number]))
         weights = np.sqrt([1 + len(photo.parcels) for photo in photos])
         frames = {"whole": 0.3, "tile": 0.24, "second": 0.4, "stray": 0.06}
         return cls(paint, weights / weights.sum(), frames, pasted=0.3)
@@ -46,7 +46,7 @@ class Drawing:
     @classmethod
     def for_examiner(cls, photos: Sequence[Labelled]) -> Self:
         """Damaged photos are drawn as often as the others, however rare they are."""
-        paint = lru_cache(KEPT)(lambda number: painting.for_examiner(photos[number]))
+        paint = lru_cache(KEPT)(lambda number: targets.for_examiner(photos[number]))
         damaged = np.array([bool(photo.damaged) for photo in photos], int)
         weights = 1 / np.bincount(damaged)[damaged]
         return cls(paint, weights / weights.sum(), {"whole": 0.2, "second": 0.8})

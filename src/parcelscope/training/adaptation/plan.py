@@ -21,10 +21,10 @@ from parcelscope.training.recipe import Follow
 from parcelscope.training.resuming import claim
 from parcelscope.training.synthesis.dataset import synthesise
 
-from . import remembering
+from . import regularisation
 from .comparison import compare
-from .course import EXAMINING, LOCATING, Teacher
 from .drawing import Drawing
+from .fine_tuning import EXAMINING, LOCATING, Teacher
 from .outlining import Outliner
 from .reading import Reading
 from .record import Figure, Training
@@ -70,12 +70,12 @@ class Plan:
         if photos := site.for_locator:
             teacher.teach(LOCATING, heads.locator, losses.locating, Drawing.for_locator(photos), len(photos), rehearsal)
         if photos := site.for_examiner:
-            examining = partial(remembering.examining, parent=copy.deepcopy(heads.examiner).to(DEVICE).eval())
+            examining = partial(regularisation.examining, parent=copy.deepcopy(heads.examiner).to(DEVICE).eval())
             seen = teacher.teach(
                 EXAMINING, heads.examiner, examining, Drawing.for_examiner(photos), len(photos), rehearsal
             )
             # Only now is the site familiar: outlines alone say nothing of what its damage looks like.
-            heads.typical = remembering.widened(heads.typical, seen)
+            heads.typical = regularisation.widened(heads.typical, seen)
 
 
 def _written(heads: Heads, parent: Path, folder: Path) -> Model:

@@ -8,7 +8,7 @@ from typing import Self
 from parcelscope.datasets import Dataset, DatasetError
 from parcelscope.datasets.splitting.duplicates import LIKENESS
 
-from .dividing import ALIKE, divide
+from .holdout import ALIKE, divide
 from .labelled import Labelled
 
 FEW_HELD_OUT = 10

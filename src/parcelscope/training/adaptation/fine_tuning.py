@@ -13,7 +13,7 @@ from parcelscope.training.cache import Batch, Cache, Draw, fill
 from parcelscope.training.fitting import Head, Schedule, fit
 from parcelscope.training.recipe import Follow
 
-from .remembering import blend, rehearsing
+from .regularisation import blend, rehearsing
 
 MOST_PHOTOS = 400  # beyond this, the number of crops stops growing, which limits time and disk
 

@@ -5,7 +5,7 @@ import torch
 import torch.nn.functional as F
 
 from parcelscope.perception.outputs import GRID, SIDE
-from parcelscope.training.adaptation import remembering
+from parcelscope.training.adaptation import regularisation
 from parcelscope.training.backbone import TAPS, WIDTH
 from parcelscope.training.cache import Batch
 from parcelscope.training.examiner import Examiner
@@ -21,7 +21,7 @@ def pull(code, shift=0.0):
     batch = Batch(features, unused, parcels, parcels * code, unused, unused, unused, unused, unused)
     child = copy.deepcopy(parent := Examiner().eval())
     child.mark.bias.data[0] += shift
-    sum(remembering.examining(child, batch, parent).values()).backward()
+    sum(regularisation.examining(child, batch, parent).values()).backward()
     return child.mark.bias.grad[0].item()
 
 
@@ -37,12 +37,12 @@ def test_damage_of_no_known_kind_is_still_damage():
 def test_blending_goes_part_of_the_way_back():
     child, parent = torch.nn.Linear(2, 1), torch.nn.Linear(2, 1)
     expected = 0.75 * child.weight + 0.25 * parent.weight
-    remembering.blend(child, parent, 0.25)
+    regularisation.blend(child, parent, 0.25)
     assert torch.allclose(child.weight, expected)
 
 
 def test_site_patches_replace_one_of_each_pair_of_twins(monkeypatch):
     first, second, third, *site = torch.eye(5)
     typical = F.normalize(torch.stack([first, first + 0.01, second, third, third + 0.01]))
-    monkeypatch.setattr(remembering, "typical_patches", lambda cache, count: site)
-    assert (remembering.widened(typical, None).amax(0) > 0.99).all()
+    monkeypatch.setattr(regularisation, "typical_patches", lambda cache, count: site)
+    assert (regularisation.widened(typical, None).amax(0) > 0.99).all()
