@@ -46,6 +46,7 @@ class VideoFile:
         except VideoError:
             self._container.close()
             raise
+        self._stream.codec_context.thread_type = "AUTO"  # this delays frames, which matters only for a camera
         self.seconds = _stated_seconds(self._container, self._stream)
 
     def __enter__(self) -> Self:

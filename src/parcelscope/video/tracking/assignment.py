@@ -9,8 +9,8 @@ import numpy as np
 from parcelscope.evidence import Sighting
 from parcelscope.video.frames import Array, Frame
 from parcelscope.video.tracking.outline import Outline, painted
-from parcelscope.video.tracking.track import GOOD_MISMATCH, SURE_SCORE, Track
-from parcelscope.video.tracking.tracker import MARGIN, MIN_BLOB_AREA, Tracker
+from parcelscope.video.tracking.track import GOOD_MISMATCH, MARGIN, SURE_SCORE, Track
+from parcelscope.video.tracking.tracker import MIN_BLOB_AREA, Tracker
 
 MIN_SCORE = 0.25  # a faint find is worth following, because its motion backs it up
 SAME_IOU = 0.35

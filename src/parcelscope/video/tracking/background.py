@@ -7,13 +7,13 @@ import numpy as np
 
 from parcelscope.video.frames import Array
 
-MIN_DIFFERENCE, MAX_DIFFERENCE = 13, 48  # of 255; a pixel's own threshold lies between these
+MIN_DIFFERENCE, MAX_DIFFERENCE = 13, 70  # of 255; a pixel's own threshold lies between these
 NOISE_MARGIN = 3.5  # a pixel's threshold, as a multiple of its usual difference from the background
+LARGEST_NOISE = 30  # a larger difference is learnt as this, so that one passing thing blinds no pixel
 LEARNING_SECONDS = 3.0
 SETTLING_SECONDS = 1.5  # what stays still for this long becomes background, unless it is being followed
 GHOST_EDGE = 2.0  # how much stronger the edge of something that has left is in the background than in the picture
-SHADOW_BRIGHTNESS = (0.5, 0.97)  # of the background's
-SHADOW_TINT = 0.08  # the most that a shadow shifts one colour channel against another
+TINT = 0.08  # the most that a shadow shifts one colour channel against another
 
 _SPECK = np.ones((3, 3), np.uint8)
 
@@ -29,7 +29,11 @@ class Background:
         median = np.sort(np.stack(first_pictures), axis=0)[len(first_pictures) // 2]
         differences = np.stack([difference(picture, median) for picture in first_pictures])
         self._mean = median.astype(np.float32)
-        self._noise = np.sort(differences, axis=0)[len(differences) // 2].astype(np.float32)
+        # A pixel that a belt's pattern crosses changes again and again. One that a parcel crosses changes twice.
+        flips = np.diff(differences > MIN_DIFFERENCE, axis=0).sum(axis=0, dtype=np.float32)
+        usual = np.sort(differences, axis=0)[len(differences) // 2]
+        patterned = cv2.blur(flips, (9, 9)) > 3
+        self._noise = np.where(patterned, np.minimum(differences, LARGEST_NOISE).mean(axis=0) * 1.3, usual).astype(np.float32)
         self._still_seconds = np.zeros_like(self._noise)
         self._expected = median  # the mean, at the latest picture's exposure
         self._difference = differences[0]
@@ -42,12 +46,13 @@ class Background:
         threshold = np.clip(NOISE_MARGIN * self._noise, MIN_DIFFERENCE, MAX_DIFFERENCE)
         return np.asarray(self._difference > threshold).view(np.uint8)
 
-    def shadows(self, picture: Array, rows: Array, columns: Array) -> Array:
-        """For each of these pixels, whether it is the background made somewhat darker."""
+    def is_only_relit(self, picture: Array, pixels: Array, brightness: tuple[float, float]) -> bool:
+        """Whether most of these pixels have the background's colour, at a `brightness` between these multiples of it."""
+        columns, rows = pixels[:: len(pixels) // 200 + 1].T
         ratio = (picture[rows, columns] + 8.0) / (self._expected[rows, columns] + 8.0)  # (pixels, 3)
         darkest, brightest = ratio.min(axis=1), ratio.max(axis=1)
-        low, high = SHADOW_BRIGHTNESS
-        return np.asarray((darkest > low) & (brightest < high) & (brightest - darkest < SHADOW_TINT))
+        relit = (darkest > brightness[0]) & (brightest < brightness[1]) & (brightest - darkest < TINT)
+        return bool(relit.mean() > 0.55)
 
     def forget_if_gone(self, picture: Array, pixels: Array) -> bool:
         """Take these pixels into the background if they differ only because something has left, and say if so.
@@ -68,12 +73,15 @@ class Background:
         cv2.accumulateWeighted(picture, self._mean, 1, cv2.dilate(patch, _SPECK))
         return True
 
-    def learn(self, picture: Array, changed: Array, followed: Array, seconds: float) -> None:
-        """Learn from the picture last given to `foreground`, for so many `seconds`, except where it is `followed`."""
-        free = 1 - followed
+    def learn_noise(self, parcels: Array, seconds: float) -> None:
+        """Learn how much the picture last given to `foreground` differed, except on the recognised `parcels`."""
         rate = min(seconds / LEARNING_SECONDS, 1)
-        cv2.accumulateWeighted(picture, self._mean, rate, free)
-        cv2.accumulateWeighted(np.minimum(self._difference, MAX_DIFFERENCE // 2), self._noise, rate, free)
+        cv2.accumulateWeighted(np.minimum(self._difference, LARGEST_NOISE), self._noise, rate, 1 - parcels)
+
+    def learn(self, picture: Array, changed: Array, followed: Array, seconds: float) -> None:
+        """Learn from a picture that stood for so many `seconds`, except where something is being `followed`."""
+        free = 1 - followed
+        cv2.accumulateWeighted(picture, self._mean, min(seconds / LEARNING_SECONDS, 1), free)
         self._still_seconds += seconds
         self._still_seconds *= free > changed
         cv2.accumulateWeighted(picture, self._mean, 1, (self._still_seconds > SETTLING_SECONDS).view(np.uint8))

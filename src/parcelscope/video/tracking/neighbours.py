@@ -2,10 +2,12 @@
 
 import math
 
-from parcelscope.video.tracking.track import COMPANY_DISTANCE, GOOD_MISMATCH, SURE_SCORE, Track
+from parcelscope.video.tracking.outline import Outline
+from parcelscope.video.tracking.track import COMPANY_DISTANCE, GOOD_MISMATCH, MARGIN, SURE_SCORE, Track
 
 HOST_SIZE = 1.4  # a patch that touches a parcel with this many times its side may be a part of that parcel
 FRINGE_SIZE = 0.25  # of a parcel's side: anything smaller is taken for its flap or its shadow
+SIZEABLE = 0.4
 DOUBLE_FRAMES = 5
 
 
@@ -15,7 +17,7 @@ def note_company(tracks: list[Track]) -> None:
     for track in tracks:
         if track.hidden or track.best_score >= SURE_SCORE:
             continue
-        hosts = [one for one in parcels if one.side > HOST_SIZE * track.side and track.outline.touches(one.outline)]
+        hosts = [one for one in parcels if _may_be_part(track.outline, one.outline)]
         if not hosts:
             track.distance_alone += math.hypot(*track.shift)
             track.frames_alone += 1
@@ -34,6 +36,14 @@ def without_doubles(tracks: list[Track]) -> list[Track]:
         inside = any(_rides_inside(track, other) for other in parcels if other is not track)
         track.frames_inside = track.frames_inside + 1 if inside else 0
     return [track for track in tracks if track.frames_inside < DOUBLE_FRAMES]
+
+
+def _may_be_part(patch: Outline, parcel: Outline) -> bool:
+    """A small patch near a parcel may be a part of it. So may a sizeable one, unless the belt shows between them."""
+    if parcel.side <= HOST_SIZE * patch.side or not patch.touches(parcel):
+        return False
+    gap = min(-max(one.depth_of(point) for point in other.points) for one, other in ((patch, parcel), (parcel, patch)))
+    return patch.side < SIZEABLE * parcel.side or gap <= MARGIN * parcel.side + 2
 
 
 def _rides_inside(track: Track, other: Track) -> bool:

@@ -43,6 +43,11 @@ class Outline:
     def box(self) -> Box:
         return Box(self._left, self._top, self._right, self._bottom)
 
+    def elongation(self) -> float:
+        """Its length over its width."""
+        width, length = sorted(cv2.minAreaRect(self.points)[1])
+        return float(length / max(width, 1))
+
     def shifted(self, shift: Array) -> "Outline":
         return Outline(self.points + shift)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from parcelscope.video.frames import SMALL_SIDE, Array
 from parcelscope.video.tracking.appearance import Appearance
-from parcelscope.video.tracking.outline import Outline
+from parcelscope.video.tracking.outline import EDGE, Outline
 
 SURE_SCORE = 0.6  # with this score from the model, it is a parcel
 MOVED = 0.03 * SMALL_SIDE  # pixels; less than this is jitter
@@ -15,10 +15,12 @@ PARCEL_DISTANCE = 0.08 * SMALL_SIDE  # a parcel that moves this far has passed
 THING_DISTANCE, THING_FRAMES = 0.16 * SMALL_SIDE, 6  # anything else must move this far by itself, over so many frames
 OFFSHOOT_FRAMES = 20  # what first appears against a parcel is most often its shadow, or a side that has come into view
 COMPANY_DISTANCE = 0.35 * SMALL_SIDE
+MARGIN = 0.1  # of a parcel's side: foreground this near it is its own blur, or the error in its outline
 LOST_MISMATCH = 0.72  # a thing that matches worse than this is hidden
 GOOD_MISMATCH = 0.45
 INERTIA, HALF_SEEN_INERTIA = 0.12, 0.5  # where less of a parcel is seen, its speed counts for more
-FASTEST = 1.5 * SMALL_SIDE  # pixels a second, which a thing of unknown speed is searched for at
+TRUST = 0.6  # how far the velocity moves towards each good measurement
+FASTEST = 2.0 * SMALL_SIDE  # pixels a second, which a thing of unknown speed is searched for at
 
 
 @dataclass(eq=False)
@@ -124,12 +126,30 @@ class Track:
         if self.velocity is None:
             self.velocity = shift / seconds
         elif not was_hidden:
-            trust = 0.6 if match.mismatch < GOOD_MISMATCH else 0.2
+            trust = TRUST if match.mismatch < GOOD_MISMATCH else TRUST / 3
             self.velocity = self.velocity + trust * (shift / seconds - self.velocity)
         if self.recognised:
             growth = 1 if cut else match.growth
             self.outline = self.outline.scaled(growth)
             self.appearance.adapt(layers, self.outline.centre, growth)
+
+    def correct_motion(self, patch: Outline, shape: tuple[int, ...], seconds: float) -> None:
+        """Correct the latest move, of so many `seconds`, by where the edges of its patch now are.
+
+        While a plain thing is coming in, the part of it that is known fits anywhere on it. Only its front edge tells.
+        """
+        if self.velocity is None:
+            return
+        expected, found = (np.reshape(outline.box, (2, 2)) for outline in (self.outline, patch))  # low and high x, y
+        errors = found - expected
+        cut_low, cut_high = found[0] < EDGE, found[1] > np.array(shape[1::-1]) - EDGE
+        front_error = np.where(cut_low, errors[1], errors[0]) * (cut_low != cut_high)
+        # Where both edges show, only what they agree on is motion. The rest is a change of shape.
+        shared_error = np.median([*errors, np.zeros(2)], axis=0)
+        error = np.where(cut_low | cut_high, front_error, shared_error)
+        if math.hypot(*(self.shift + error)) <= 1.2 * FASTEST * seconds:
+            self.position, self.shift = self.position + error, self.shift + error
+            self.velocity = self.velocity + TRUST * error / seconds
 
     def reshape(self, outline: Outline, pixels: Array, layers: Array, seconds: float) -> None:
         """Take a newly measured outline, and the look of its pixels."""

@@ -11,14 +11,15 @@ from parcelscope.video.tracking import neighbours
 from parcelscope.video.tracking.appearance import Appearance, layered
 from parcelscope.video.tracking.background import SETTLING_SECONDS, Background, blobs, changes
 from parcelscope.video.tracking.outline import Outline, painted
-from parcelscope.video.tracking.track import FASTEST, MOVED, Track
+from parcelscope.video.tracking.track import FASTEST, MARGIN, MOVED, Track
 
 MIN_BLOB_AREA = 30  # pixels
 MIN_CHANGE_AREA = 12  # with fewer changed pixels than this, nothing has happened
 LONGEST_HIDDEN = 1.5  # seconds
 LEFT_ZONE = 0.08  # the share of a thing that may still be in the zone when it has left
-MARGIN = 0.1  # of a parcel's side: foreground this near it is its own blur, or the error in its outline
 SAME_LOOK = 0.25  # how much worse than before a parcel may match, and still be the same one
+SHADOW, SEAM = (0.5, 0.97), (0.4, 2.5)  # their brightness, as multiples of the belt's
+SEAM_ELONGATION = 6  # a strip this narrow, in the belt's own colour, is a seam or a cleat
 MOST_TRACKS = 60
 
 
@@ -65,7 +66,7 @@ class Tracker:
             track.follow(self.layers, step)
             if track.recognised and not track.hidden:
                 track.last_seen = seconds
-        self.explain_foreground()
+        self.explain_foreground(step)
         self.tracks = neighbours.without_doubles(self.tracks)
         neighbours.note_company(self.tracks)
         ended = [track for track in self.tracks if self._has_ended(track)]
@@ -73,10 +74,16 @@ class Tracker:
 
         followed = [track.outline for track in self.tracks if self._keeps_out_of_background(track)]
         self._background.learn(picture, self.changed, painted(followed, self.shape, MARGIN), elapsed)
+        if np.count_nonzero(self.changed) >= MIN_CHANGE_AREA:  # a belt's pattern is remembered while the belt stands
+            parcels = [track.outline for track in self.tracks if track.best_score and not track.hidden]
+            self._background.learn_noise(painted(parcels, self.shape, MARGIN), step)
         return ended
 
-    def explain_foreground(self) -> None:
-        """Give each patch of foreground that is no recognised parcel to an unrecognised track, or to a new one."""
+    def explain_foreground(self, step: float | None = None) -> None:
+        """Give each patch of foreground that is no recognised parcel to an unrecognised track, or to a new one.
+
+        `step` is given if the tracks have just been moved on by that many seconds.
+        """
         parcels = [track.outline for track in self.tracks if track.recognised and not track.hidden]
         covered = painted(parcels, self.shape, MARGIN)
         waiting = [track for track in self.tracks if not track.recognised or track.hidden]
@@ -86,12 +93,16 @@ class Tracker:
             beside = any(outline.touches(parcel) for parcel in parcels)
             # A grey parcel on a grey belt looks like a shadow, so a shadow must also have lain against a parcel.
             may_be_shadow = beside or (claimants and all(track.born_beside for track in claimants))
-            if may_be_shadow and self._is_shadow(pixels):
+            if may_be_shadow and self._background.is_only_relit(self._picture, pixels, SHADOW):
+                continue
+            if outline.elongation() > SEAM_ELONGATION and self._background.is_only_relit(self._picture, pixels, SEAM):
                 continue
             stays = any(track.outline.shifted(-track.shift).iou(outline) > 0.9 for track in claimants)
             if stays and self._background.forget_if_gone(self._picture, pixels):
                 continue
             waiting = [track for track in waiting if track not in claimants]
+            if step and len(claimants) == 1 and not claimants[0].recognised:
+                claimants[0].correct_motion(outline, self.shape, step)
             if claimants:
                 self._give(claimants, outline, pixels)
             elif len(self.tracks) < MOST_TRACKS:
@@ -130,10 +141,6 @@ class Tracker:
         at_edge = outline.scaled(1.2).share_inside(self.zone) < 0.99
         hosts = [track for track in self.tracks if track.recognised and outline.touches(track.outline)]
         return at_edge and all(np.dot(outline.centre - host.outline.centre, host.position) < 0 for host in hosts)
-
-    def _is_shadow(self, pixels: Array) -> bool:
-        columns, rows = pixels[:: len(pixels) // 200 + 1].T
-        return bool(self._background.shadows(self._picture, rows, columns).mean() > 0.55)
 
     def _has_ended(self, track: Track) -> bool:
         unseen = self._seconds - track.last_seen
