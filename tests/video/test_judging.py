@@ -35,12 +35,12 @@ class InTurn:
         return Perception((SEEN[self.shown[-1]],))
 
 
-def judged(model, **policy):
+def judged(model, found_again=None, **policy):
     pictures = (av.VideoFrame.from_ndarray(blank(10 * n), format="rgb24") for n in range(len(model.left)))
     frames = [FrameMaker().make(picture, n) for n, picture in enumerate(pictures)]
     assessor = Assessor(Policy(**policy), IDENTITY)
     shots = [Shot(frame, Outline(BOX.corners), BOX, 0.9, whole=True, quality=1) for frame in frames]
-    records = [frame.record for frame in Judge(model, assessor, "belt").frames(shots)]
+    records = [frame.record for frame in Judge(model, assessor, "belt").frames(shots, (), found_again)]
     return recommend(records, assessor.assess_scan(records), assessor.policy).action
 
 
@@ -59,6 +59,11 @@ def judged(model, **policy):
 )
 def test_frames_add_up(frames, action):
     assert judged(InTurn(frames.split())) == action
+
+
+def test_a_parcel_that_was_lost_needs_a_frame_from_after_it_was_found():
+    assert judged(InTurn(["clean"] * 3), found_again=1.5) == "release"
+    assert judged(InTurn(["clean"] * 3), found_again=2.5) == "review"
 
 
 def test_as_many_frames_are_judged_as_the_policy_asks_for():

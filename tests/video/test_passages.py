@@ -163,3 +163,28 @@ def test_a_gap_is_reported_and_what_was_in_view_is_not_released(tmp_path):
     assert gap == pytest.approx(Gap(2.0, 2.8))
     assert (first.inspection.recommendation.action, doubts(first.inspection)) == ("review", {judging.INTERRUPTED})
     assert second.inspection.recommendation.action == "release"
+
+
+@pytest.mark.parametrize("turns", range(4))
+def test_a_fast_belt_that_reverses_at_once_works_in_any_direction(inspect, turns):
+    riders = [Rider(DAMAGED, -0.2), Rider(carton(PALE, (180, 80)), -0.5, 0.35), Rider(carton(BLUE), -1.0, 0.35)]
+    travel = [0] * 40 + steady(0.85, 0.05) + [0.8, 0.75] + steady(1.6, 0.05, start=0.75)
+    assert actions(inspect(np.rot90(frame, turns) for frame in film(riders, travel))) == ["hold", "release", "review"]
+
+
+@pytest.mark.parametrize(("period", "width", "shade"), [(60, 20, 60), (700, 8, 150)], ids=["slats", "a seam"])
+def test_a_belts_own_markings_are_no_passages(inspect, period, width, shade):
+    def marked(frame, run):
+        on_mark = (np.arange(640) - round(run * 640)) % period < width
+        return np.where(((np.ptp(frame, axis=2) < 3) & on_mark)[..., None], np.uint8(shade), frame)
+
+    travel = steady(2.3)
+    assert actions(inspect(map(marked, film(THREE, travel), travel))) == ["release", "hold", "release"]
+
+
+def test_a_frozen_picture_that_jumps_is_a_gap(inspect):
+    frames = list(film([Rider(SOUND, -0.4)], steady(1.7, 0.01)))
+    frames[90:115] = [frames[90]] * 25
+    records = inspect(frames, crf=0)
+    assert judging.INTERRUPTED in doubts(records[0])
+    assert "release" not in actions(records)

@@ -26,6 +26,7 @@ PARTLY_JUDGED = "Only a part of what moved here was recognised as a parcel. Insp
 NEVER_WHOLE = "No frame shows the whole parcel. Inspect it by hand, or give the camera a wider view."
 DAMAGED_FRAME = "Data was lost from the frames that show this parcel. Inspect it by hand."
 INTERRUPTED = "Frames went missing while this parcel was in view. Inspect it by hand."
+LOST_SIGHT = "This parcel was lost from sight, and no later frame shows it well. Inspect it by hand."
 ACCOMPANIED = "Something that was not recognised moved along with this parcel. Inspect both by hand."
 
 
@@ -77,8 +78,16 @@ class Judge:
     source: str
     _judged: dict[Shot, JudgedFrame] = field(default_factory=dict)
 
-    def frames(self, shots: Sequence[Shot], doubts: Sequence[str] = ()) -> list[JudgedFrame]:
-        """The frames that count, in order of time. `shots` come best first; `doubts` are about the whole passage."""
+    def frames(
+        self, shots: Sequence[Shot], doubts: Sequence[str] = (), found_again: float | None = None
+    ) -> list[JudgedFrame]:
+        """The frames that count, in order of time.
+
+        Args:
+            shots: The best first.
+            doubts: About the whole passage.
+            found_again: When the parcel was last lost and found. Only a frame since then is sure to show what left.
+        """
         needed = max(FRAMES_FOR_RELEASE, self.assessor.policy.min_views_for_release)
         judged = list(self._judged.values())
         for shot in _spread_out(shots):
@@ -92,6 +101,10 @@ class Judge:
                 judged.append(self._judged[shot])
 
         counted = _those_that_count(judged)
+        if found_again is not None and all(frame.clean and frame.seconds < found_again for frame in counted):
+            later = [shot for shot in shots if shot.usable and shot.frame.seconds >= found_again]
+            counted += [self._judged.get(shot) or self._judge(shot) for shot in later[:1]]
+            doubts = doubts if later else [*doubts, LOST_SIGHT]
         if doubts and not any(frame.parcel.action == "hold" for frame in counted):
             counted[0] = self._doubted(counted[0], doubts)
         return sorted(counted, key=lambda frame: frame.seconds)

@@ -84,6 +84,7 @@ class _Case:
     codes: dict[Shot, list[Code]] = field(default_factory=dict)
     last_offer: float = -np.inf
     judging_began: bool = False
+    accompanied: bool = False
     likely_action: Action | None = None
 
     def prepare(self, shots: list[Shot]) -> None:
@@ -92,9 +93,15 @@ class _Case:
         self.likely_action = max(actions, key=BY_CAUTION.index)
         self._read_codes(shots)
 
-    def conclude(self, number: int, shots: list[Shot], passage: Passage, doubts: list[str]) -> InspectedPassage:
-        frames, codes = self.judge.frames(shots, doubts), self._read_codes(shots)
-        passage = passage.model_copy(update={"barcodes": tuple(dict.fromkeys(code.text for code in codes))})
+    def conclude(self, number: int, shots: list[Shot], track: Track) -> InspectedPassage:
+        doubts = [INTERRUPTED] * track.interrupted + [ACCOMPANIED] * self.accompanied
+        frames, codes = self.judge.frames(shots, doubts, track.found_again), self._read_codes(shots)
+        passage = Passage(
+            source=self.judge.source,
+            start_seconds=round(track.start, 3),
+            end_seconds=round(track.last_seen, 3),
+            barcodes=tuple(dict.fromkeys(code.text for code in codes)),
+        )
         inspection = self.inspector.conclude([frame.record for frame in frames], self.judge.assessor, passage)
         return InspectedPassage(number, inspection, frames, codes, self.inspector, self.path)
 
@@ -281,8 +288,5 @@ class PassageInspector:
         if case is None or not track.is_passage or not case.shots.best_first():
             return
         self._count += 1
-        passage = Passage(
-            source=self._source, start_seconds=round(track.start, 3), end_seconds=round(track.last_seen, 3)
-        )
-        doubts = [INTERRUPTED] * track.interrupted + [ACCOMPANIED] * track.accompanied
-        self._results.append(self._worker.submit(case.conclude, self._count, case.shots.best_first(), passage, doubts))
+        case.accompanied = track.accompanied  # it is read here, because the company may still be moving
+        self._results.append(self._worker.submit(case.conclude, self._count, case.shots.best_first(), track))

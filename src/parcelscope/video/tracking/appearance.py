@@ -68,7 +68,8 @@ class Appearance:
 
         def best_of(shifts: Array) -> tuple[Array, float]:
             costs = self._costs(layers, shifts.astype(np.float32)[:, None] + places)
-            best = np.argmin(costs + np.hypot(*(shifts - expected).T) * (inertia / max(side, reach)))
+            surprises = np.hypot(*(shifts - expected).T) * (inertia / max(side, reach))
+            best = np.argmin(costs + surprises)
             return shifts[best], float(costs[best])
 
         shift, cost = best_of(np.concatenate([expected + reach * _GRID, expected * _SLOWER]))
@@ -82,6 +83,11 @@ class Appearance:
         costs = self._costs(layers, centre + shift + _GROWTHS[:, None, None] * self.offsets)
         best = int(np.argmin(costs - GROWTH_REWARD * _GROWTHS + 0.004 * (_GROWTHS != 1)))
         return Match(shift, float(_GROWTHS[best]), float(costs[best]))
+
+    def resembles(self, pixels: Array, layers: Array) -> bool:
+        """Whether these pixels have about its mean colour."""
+        found = layers[pixels[:, 1], pixels[:, 0], :3].mean(axis=0)
+        return bool(np.abs(found - self.colours[:, :3].mean(axis=0)).sum() < 1.5 * MISMATCH)
 
     def adapt(self, layers: Array, centre: Array, growth: float) -> None:
         """Follow slow changes of light and angle. Points that are covered or out of the frame keep their colour."""

@@ -91,13 +91,18 @@ def _give(find: Find, track: Track | None, tracker: Tracker, seconds: float) -> 
     known = track or patch
     if find.outline.is_cut(tracker.shape, known.position if known else None):
         return None  # the outline of a part would not fit the whole
+    hosts = [one for one in tracker.tracks if one.recognised and find.outline.share_inside(one.outline) > MOSTLY]
+    if any(find.outline.side <= 0.87 * host.side and _is_partly_hidden(host, tracker) for host in hosts):
+        return None  # a piece that shows beside a post
     if track is None:
-        if find.score < SURE_SCORE and any(find.outline.share_inside(one.outline) > MOSTLY for one in parcels):
+        if find.score < SURE_SCORE and any(not host.hidden for host in hosts):
             return None  # a label or a flap
         track = _new_parcel(find, patch, tracker, seconds)
-    elif _has_better_outline(track, find, tracker):
-        return None
+    elif find.score < min(SURE_SCORE, track.score) and track.mismatch < GOOD_MISMATCH:
+        return None  # the track has a better outline
 
+    if track.recognised and (track.hidden or find.outline.iou(track.outline) < SAME_IOU):
+        track.found_again = seconds
     track.splits += find.outline.area < SPLIT_AREA * track.outline.area
     track.reshape(find.outline, find.pixels, tracker.layers, seconds)
     track.score, track.best_score = find.score, max(track.best_score, find.score)
@@ -109,12 +114,10 @@ def _give(find: Find, track: Track | None, tracker: Tracker, seconds: float) -> 
     return track
 
 
-def _has_better_outline(track: Track, find: Find, tracker: Tracker) -> bool:
-    """Whether the find is fainter than the track, or is smaller because something that stands still covers the rest."""
-    if find.score < min(SURE_SCORE, track.score) and track.mismatch < GOOD_MISMATCH:
-        return True
-    is_a_part = find.outline.side <= 0.87 * track.side and find.outline.share_inside(track.outline) > 0.85
-    return track.score >= SURE_SCORE and is_a_part and track.outline.share_marked(tracker.foreground) < 0.75
+def _is_partly_hidden(track: Track, tracker: Tracker) -> bool:
+    """Whether something that stands still covers a part of a sure parcel."""
+    looks_covered = track.mismatch > 0.15 and track.outline.share_marked(tracker.foreground) < 0.85
+    return track.score >= SURE_SCORE and looks_covered
 
 
 def _new_parcel(find: Find, patch: Track | None, tracker: Tracker, seconds: float) -> Track:
@@ -131,7 +134,8 @@ def _new_parcel(find: Find, patch: Track | None, tracker: Tracker, seconds: floa
     track = tracker.begin(find.outline, find.pixels)
     track.start, track.interrupted, track.velocity = start, patch.interrupted, patch.velocity
     track.origin, track.position, track.travelled = patch.origin, patch.position, patch.travelled
-    track.distance_alone, track.frames_alone = patch.distance_alone, patch.frames_alone
+    if find.outline.area > 0.25 * patch.outline.area:  # a scrap of the patch did not come that way by itself
+        track.distance_alone, track.frames_alone = patch.distance_alone, patch.frames_alone
     track.born_beside = patch.born_beside
     rest = painted([patch.outline], tracker.shape) > painted([find.outline], tracker.shape, MARGIN)
     patch.origin = np.argwhere(rest).mean(axis=0)[::-1] if rest.any() else patch.outline.centre

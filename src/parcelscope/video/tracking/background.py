@@ -33,7 +33,9 @@ class Background:
         flips = np.diff(differences > MIN_DIFFERENCE, axis=0).sum(axis=0, dtype=np.float32)
         usual = np.sort(differences, axis=0)[len(differences) // 2]
         patterned = cv2.blur(flips, (9, 9)) > 3
-        self._noise = np.where(patterned, np.minimum(differences, LARGEST_NOISE).mean(axis=0) * 1.3, usual).astype(np.float32)
+        self._noise = np.where(patterned, np.minimum(differences, LARGEST_NOISE).mean(axis=0) * 1.3, usual).astype(
+            np.float32
+        )
         self._still_seconds = np.zeros_like(self._noise)
         self._expected = median  # the mean, at the latest picture's exposure
         self._difference = differences[0]
@@ -47,7 +49,7 @@ class Background:
         return np.asarray(self._difference > threshold).view(np.uint8)
 
     def is_only_relit(self, picture: Array, pixels: Array, brightness: tuple[float, float]) -> bool:
-        """Whether most of these pixels have the background's colour, at a `brightness` between these multiples of it."""
+        """Whether most of these pixels have the background's colour, at a `brightness` in this range."""
         columns, rows = pixels[:: len(pixels) // 200 + 1].T
         ratio = (picture[rows, columns] + 8.0) / (self._expected[rows, columns] + 8.0)  # (pixels, 3)
         darkest, brightest = ratio.min(axis=1), ratio.max(axis=1)
@@ -73,10 +75,10 @@ class Background:
         cv2.accumulateWeighted(picture, self._mean, 1, cv2.dilate(patch, _SPECK))
         return True
 
-    def learn_noise(self, parcels: Array, seconds: float) -> None:
-        """Learn how much the picture last given to `foreground` differed, except on the recognised `parcels`."""
+    def learn_noise(self, things: Array, seconds: float) -> None:
+        """Learn how much the picture last given to `foreground` differed, except where `things` are."""
         rate = min(seconds / LEARNING_SECONDS, 1)
-        cv2.accumulateWeighted(np.minimum(self._difference, LARGEST_NOISE), self._noise, rate, 1 - parcels)
+        cv2.accumulateWeighted(np.minimum(self._difference, LARGEST_NOISE), self._noise, rate, 1 - things)
 
     def learn(self, picture: Array, changed: Array, followed: Array, seconds: float) -> None:
         """Learn from a picture that stood for so many `seconds`, except where something is being `followed`."""

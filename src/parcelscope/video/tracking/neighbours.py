@@ -13,7 +13,7 @@ DOUBLE_FRAMES = 5
 
 def note_company(tracks: list[Track]) -> None:
     """Add the latest step to each track's way alone, or to its way beside a larger parcel."""
-    parcels = [track for track in tracks if track.recognised and not track.hidden]
+    parcels = [track for track in tracks if (track.recognised or track.is_passage) and not track.hidden]
     for track in tracks:
         if track.hidden or track.best_score >= SURE_SCORE:
             continue

@@ -19,6 +19,7 @@ MARGIN = 0.1  # of a parcel's side: foreground this near it is its own blur, or 
 LOST_MISMATCH = 0.72  # a thing that matches worse than this is hidden
 GOOD_MISMATCH = 0.45
 INERTIA, HALF_SEEN_INERTIA = 0.12, 0.5  # where less of a parcel is seen, its speed counts for more
+JOLT = 0.15  # when the mismatch rises by this in one step, it is searched for at every speed
 TRUST = 0.6  # how far the velocity moves towards each good measurement
 FASTEST = 2.0 * SMALL_SIDE  # pixels a second, which a thing of unknown speed is searched for at
 
@@ -45,6 +46,7 @@ class Track:
         frames_inside: For how many frames in a row it has ridden inside another track's outline.
         born_beside: Whether it first appeared against a parcel, and did not come in from outside the zone.
         splits: How many times it has turned out to be more than one thing.
+        found_again: When it was last lost and then taken up by its place and size. It may be another parcel since.
         company: The unrecognised things that have ridden far against it.
         interrupted: Whether frames went missing while it was in view.
     """
@@ -71,6 +73,7 @@ class Track:
     frames_inside: int = 0
     born_beside: bool = False
     splits: int = 0
+    found_again: float | None = None
     company: set["Track"] = field(default_factory=set)
     interrupted: bool = False
 
@@ -109,11 +112,14 @@ class Track:
         else:
             expected = self.velocity * seconds
             reach = max(0.6 * math.hypot(*expected), 0.3 * self.side if self.hidden else 3)
-            if self.recognised and math.hypot(*expected) < 0.3:  # a belt can start at full speed
-                reach = max(reach, FASTEST * seconds / 2)
         cut = self.is_partly_out(layers.shape)
         inertia = HALF_SEEN_INERTIA if self.recognised and (cut or self.mismatch > 0.3) else INERTIA
         match = self.appearance.find(layers, self.outline, expected, reach, inertia, exactly=self.recognised)
+        if self.recognised and not self.hidden and match.mismatch > self.mismatch + JOLT:
+            # A belt can start, stop or reverse from one frame to the next.
+            anywhere = self.appearance.find(layers, self.outline, np.zeros(2), FASTEST * seconds, INERTIA)
+            if anywhere.mismatch < min(self.mismatch + JOLT / 2, GOOD_MISMATCH):
+                match, self.velocity = anywhere, None
         was_hidden, self.hidden, self.mismatch = self.hidden, match.mismatch > LOST_MISMATCH, match.mismatch
         shift = expected if self.hidden else match.shift
         self.outline = self.outline.shifted(shift)
@@ -126,6 +132,8 @@ class Track:
         if self.velocity is None:
             self.velocity = shift / seconds
         elif not was_hidden:
+            if match.mismatch < GOOD_MISMATCH and math.hypot(*(shift - expected)) > 1.5 * reach:
+                self.velocity = shift / seconds  # it has stopped or reversed
             trust = TRUST if match.mismatch < GOOD_MISMATCH else TRUST / 3
             self.velocity = self.velocity + trust * (shift / seconds - self.velocity)
         if self.recognised:

@@ -18,7 +18,7 @@ MIN_CHANGE_AREA = 12  # with fewer changed pixels than this, nothing has happene
 LONGEST_HIDDEN = 1.5  # seconds
 LEFT_ZONE = 0.08  # the share of a thing that may still be in the zone when it has left
 SAME_LOOK = 0.25  # how much worse than before a parcel may match, and still be the same one
-SHADOW, SEAM = (0.5, 0.97), (0.4, 2.5)  # their brightness, as multiples of the belt's
+SHADOW, MARKING = (0.5, 0.97), (0.4, 2.5)  # their brightness, as multiples of the belt's
 SEAM_ELONGATION = 6  # a strip this narrow, in the belt's own colour, is a seam or a cleat
 MOST_TRACKS = 60
 
@@ -41,6 +41,7 @@ class Tracker:
         self.foreground = self.changed = np.zeros_like(self._in_zone)
         self.layers = layered(self._picture, self.foreground)
         self.tracks: list[Track] = []
+        self._unlike_the_belt: list[Outline] = []
         self._numbers = count(1)
 
     def is_unchanged(self, picture: Array) -> bool:
@@ -75,8 +76,7 @@ class Tracker:
         followed = [track.outline for track in self.tracks if self._keeps_out_of_background(track)]
         self._background.learn(picture, self.changed, painted(followed, self.shape, MARGIN), elapsed)
         if np.count_nonzero(self.changed) >= MIN_CHANGE_AREA:  # a belt's pattern is remembered while the belt stands
-            parcels = [track.outline for track in self.tracks if track.best_score and not track.hidden]
-            self._background.learn_noise(painted(parcels, self.shape, MARGIN), step)
+            self._background.learn_noise(painted(self._unlike_the_belt, self.shape, MARGIN), step)
         return ended
 
     def explain_foreground(self, step: float | None = None) -> None:
@@ -86,6 +86,7 @@ class Tracker:
         """
         parcels = [track.outline for track in self.tracks if track.recognised and not track.hidden]
         covered = painted(parcels, self.shape, MARGIN)
+        self._unlike_the_belt = list(parcels)
         waiting = [track for track in self.tracks if not track.recognised or track.hidden]
         for pixels in blobs(self.foreground & self._in_zone & (1 - covered), MIN_BLOB_AREA):
             outline = Outline.around_pixels(pixels)
@@ -95,7 +96,9 @@ class Tracker:
             may_be_shadow = beside or (claimants and all(track.born_beside for track in claimants))
             if may_be_shadow and self._background.is_only_relit(self._picture, pixels, SHADOW):
                 continue
-            if outline.elongation() > SEAM_ELONGATION and self._background.is_only_relit(self._picture, pixels, SEAM):
+            if not self._background.is_only_relit(self._picture, pixels, MARKING):
+                self._unlike_the_belt.append(outline)
+            elif outline.elongation() > SEAM_ELONGATION:
                 continue
             stays = any(track.outline.shifted(-track.shift).iou(outline) > 0.9 for track in claimants)
             if stays and self._background.forget_if_gone(self._picture, pixels):
@@ -125,14 +128,17 @@ class Tracker:
         """A patch goes to a lost parcel of about its size, or else to the unrecognised track that has come farthest."""
         patches = [track for track in claimants if not track.recognised]
         lost = [track for track in claimants if track.recognised and 0.7 < outline.side / track.side < 1.8]
+        lost = [track for track in lost if track.appearance.resembles(pixels, self.layers)]
         if not lost and not patches:
-            is_emerging = any(outline.share_inside(track.outline) > 0.7 for track in claimants)
+            alike = [track for track in claimants if track.appearance.resembles(pixels, self.layers)]
+            is_emerging = any(outline.share_inside(track.outline) > 0.7 for track in alike)
             if not is_emerging:
                 self.begin(outline, pixels).born_beside = True
             return
         kept = max(lost or patches, key=lambda track: track.travelled)
         kept.interrupted = any(track.interrupted for track in [kept, *patches])
-        kept.score, kept.looked_at = 0, None if lost else kept.looked_at
+        if lost:
+            kept.score, kept.looked_at, kept.found_again = 0, None, self._seconds
         kept.reshape(outline, pixels, self.layers, self._seconds)
         self.tracks = [track for track in self.tracks if track is kept or track not in patches]
 
