@@ -1,5 +1,6 @@
 """Inspecting a video file."""
 
+import logging
 import os
 from collections.abc import Callable, Iterator
 from contextlib import closing
@@ -9,9 +10,13 @@ from parcelscope.record import Inspection
 from parcelscope.video.files import VideoError, VideoFile
 from parcelscope.video.passages import Gap, InspectedPassage, PassageInspector
 
+log = logging.getLogger(__name__)
+
 
 def inspect_video(path: str | os.PathLike[str], inspector: Inspector | None = None) -> Iterator[Inspection]:
     """Inspect each parcel that passes a fixed camera, and yield its record as it leaves.
+
+    A gap in the video is logged as a warning.
 
     Args:
         path: A video file.
@@ -28,6 +33,8 @@ def inspect_video(path: str | os.PathLike[str], inspector: Inspector | None = No
         for result in passages_in(video, inspector or Inspector.load()):
             if isinstance(result, InspectedPassage):
                 yield result.inspection
+            else:
+                log.warning("%s: %s", video.name, result.message)
 
 
 def passages_in(

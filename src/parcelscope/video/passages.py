@@ -41,6 +41,12 @@ class Gap(NamedTuple):
     start_seconds: float
     end_seconds: float
 
+    @property
+    def message(self) -> str:
+        return (
+            f"there is a gap from {self.start_seconds:.1f} to {self.end_seconds:.1f} s; what passed then has no record"
+        )
+
 
 class Position(NamedTuple):
     """A parcel's outline at one time, in shares of the frame's width and height."""

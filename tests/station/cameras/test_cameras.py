@@ -3,6 +3,7 @@
 import io
 import signal
 import threading
+import zipfile
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
@@ -103,6 +104,14 @@ def test_a_server_that_hangs_is_lost_and_comes_back(dock, belt, server, monkeypa
         finally:
             server.send_signal(signal.SIGCONT)
         wait_for(lambda: states(dock) == ["live"], PATIENCE)
+
+
+def test_a_camera_that_is_named_by_its_address_gives_evidence_with_plain_file_names(dock, belt, server):
+    with server.playing(belt), watching(dock, server.url):
+        case = wait_for(dock.find, PATIENCE)[0]
+    assert case["passage"]["source"] == f"rtsp://127.0.0.1:{server.port}/belt"
+    names = zipfile.ZipFile(io.BytesIO(dock.get(f"/api/inspections/{case['id']}/evidence.zip").content)).namelist()
+    assert [name for name in names if ":" in name or "//" in name] == []
 
 
 def test_a_wrong_password_is_named_as_the_cause(dock, server, caplog):

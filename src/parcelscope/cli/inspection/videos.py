@@ -77,8 +77,7 @@ class VideoRun:
                 with bar.aside():
                     if isinstance(result, Gap):
                         self.faults += 1
-                        start, end = result
-                        say(f"Gap in {video.name} from {start:.1f} to {end:.1f} s: what passed then has no record.")
+                        say(f"Error in {video.name}: {result.message}.")
                     else:
                         self._marked.append(Marked(result.number, result.inspection.recommendation.action, result.path))
                         yield result.number, result.inspection, self._write(result)
