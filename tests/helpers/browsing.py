@@ -6,7 +6,7 @@ import socketserver
 import threading
 from pathlib import Path
 
-from dock import require
+from dock import require, wait_for
 
 from parcelscope.station.access import accounts, credentials
 from parcelscope.station.store import tables
@@ -33,6 +33,17 @@ def retype(field, text):
     """In Firefox, `fill` adds to a number field's value instead of replacing it."""
     field.press("ControlOrMeta+a")
     field.press_sequentially(text)
+
+
+@contextlib.contextmanager
+def before_its_script(page, path):
+    """Open a page, and hold its main script back until the block ends, as a slow network would."""
+    held = []
+    page.route("**/main.js", lambda route: held.append(route), times=1)
+    page.goto(path, wait_until="commit")
+    yield
+    wait_for(lambda: page.evaluate("1") and held)  # Playwright calls back only during one of its own calls
+    held[0].continue_()
 
 
 def add_photos(page, *photos):

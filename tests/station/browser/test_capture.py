@@ -1,7 +1,17 @@
 """The operator's page. Whatever fails, a photo reaches the station once, under its own parcel's number."""
 
 import pytest
-from browsing import PHONE, add_photos, check_page, end_sessions, go_back, inspect_parcel, log_in, number_of
+from browsing import (
+    PHONE,
+    add_photos,
+    before_its_script,
+    check_page,
+    end_sessions,
+    go_back,
+    inspect_parcel,
+    log_in,
+    number_of,
+)
 from dock import DAMAGED, DARK, INTACT, wait_for
 from playwright.sync_api import expect
 
@@ -204,4 +214,14 @@ def test_the_next_shift_can_send_what_the_last_one_left(dock, network, page):
     expect(page.locator("#others")).to_contain_text("operator left 1 scan unsent in this browser.")
     page.get_by_role("button", name="Send as mine").click()
     expect(page.locator("#recent")).to_contain_text("T1")
+    assert stored(dock) == [("T1", [sha256(INTACT)])]
+
+
+def test_what_was_entered_before_the_scripts_arrived_is_kept(dock, page):
+    with before_its_script(page, "/capture"):
+        page.get_by_label("Tracking number").fill("T1")
+        page.get_by_label("Choose photos").set_input_files({"name": "a.png", "mimeType": "image/png", "buffer": INTACT})
+    expect(previews(page)).to_have_count(1)
+    page.get_by_role("button", name="Inspect").click()
+    expect(instruction(page)).to_be_visible()
     assert stored(dock) == [("T1", [sha256(INTACT)])]

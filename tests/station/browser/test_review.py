@@ -1,6 +1,6 @@
 """Deciding: keys, refusals, two reviewers, and work that is not saved yet."""
 
-from browsing import check_page, go_back, press
+from browsing import before_its_script, check_page, go_back, press
 from dock import DAMAGED, DARK, INTACT
 from playwright.sync_api import expect
 
@@ -58,6 +58,7 @@ def test_two_reviewers_get_two_parcels_and_the_loser_of_a_conflict_keeps_the_wor
     check_page(ben)
     ben.get_by_role("button", name="Show what changed").click()
     expect(heading(ben)).to_contain_text("On hold")
+    ben.wait_for_load_state()
     expect(ben.get_by_role("radio", name="Severe")).to_be_checked()
     ben.get_by_label("Reason, needed").fill("The wall is through.")
     ben.get_by_role("button", name="Keep on hold").click()
@@ -136,7 +137,18 @@ def test_a_release_goes_only_past_scans_that_the_reviewer_was_shown(dock, visit)
     press(page, "r")
     page.get_by_role("button", name="Show what changed").click()
     expect(page.get_by_role("link", name="Open it")).to_be_in_viewport()
+    page.wait_for_load_state()
     assert dock.again(case)["decision"] is None
     page.get_by_label("Reason, needed").fill("The other scan is of another parcel.")
+    page.get_by_role("button", name="Release").click()
+    expect(page.locator("#toast")).to_have_text("Released: T1")
+
+
+def test_a_reason_that_was_typed_before_the_scripts_arrived_is_kept(dock, visit):
+    case = dock.scan(DAMAGED, tracking_number="T1")
+    page = visit("reviewer")
+    with before_its_script(page, f"/inspections/{case['id']}"):
+        page.get_by_label("Reason, needed").fill("It is print.")
+    page.wait_for_load_state()
     page.get_by_role("button", name="Release").click()
     expect(page.locator("#toast")).to_have_text("Released: T1")

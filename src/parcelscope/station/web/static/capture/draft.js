@@ -28,9 +28,7 @@ export class DraftForm {
       if (target.type !== "file") this.#saveFields();
     });
     form.addEventListener("change", ({ target }) => {
-      if (target.type !== "file") return;
-      this.addPhotos([...target.files]);
-      target.value = "";
+      if (target.type === "file") this.#takeFiles(target);
     });
     form.addEventListener("submit", (event) => {
       event.preventDefault();
@@ -40,7 +38,21 @@ export class DraftForm {
       if (event.key === "Enter") this.#endOfNumber(event);
     });
     listen("changed", ({ elsewhere }) => elsewhere && this.#inTurn(() => this.#restore()));
-    this.#inTurn(() => this.#restore());
+    this.#inTurn(() => this.#start());
+    for (const input of form.querySelectorAll("[type=file]")) this.#takeFiles(input); // chosen before this script came
+  }
+
+  /** A number that was typed before this script arrived is kept, unless the draft has one of its own. */
+  async #start() {
+    const draft = await this.#stored();
+    const fields = { ...draft.fields, number: draft.fields.number || this.number.value };
+    this.#show({ ...draft, fields });
+    if (fields.number !== draft.fields.number) await this.#change(() => ({ fields }));
+  }
+
+  #takeFiles(input) {
+    if (input.files.length) this.addPhotos([...input.files]);
+    input.value = "";
   }
 
   /** Add those of `files` that are photos, and name those that are left out. */
@@ -139,7 +151,10 @@ export class DraftForm {
   }
 
   async #restore() {
-    const draft = await this.#stored();
+    this.#show(await this.#stored());
+  }
+
+  #show(draft) {
     this.#numberOfPhotos = draft.fields.number;
     this.#showFields(draft.fields);
     this.#showPhotos(draft);

@@ -76,13 +76,16 @@ export class DecisionForm {
     sessionStorage.setItem(this.storageKey, JSON.stringify({ ...this.#fields, shapes }));
   }
 
+  /** With nothing kept, the fields are left alone: the reviewer may have begun before this script arrived. */
   #restore() {
     const kept = JSON.parse(sessionStorage.getItem(this.storageKey));
-    for (const radio of this.#inputs("condition")) radio.checked = radio.value === kept?.condition;
-    for (const box of this.#inputs("kinds")) box.checked = Boolean(kept?.kinds.includes(box.value));
-    this.form.elements.reason.value = kept?.reason ?? "";
-    if (kept?.shapes) this.history.replaceAll(kept.shapes.map(fromJson));
-    this.form.querySelector("#restored").hidden = !kept;
+    if (kept) {
+      for (const radio of this.#inputs("condition")) radio.checked = radio.value === kept.condition;
+      for (const box of this.#inputs("kinds")) box.checked = kept.kinds.includes(box.value);
+      this.form.elements.reason.value ||= kept.reason;
+      if (kept.shapes) this.history.replaceAll(kept.shapes.map(fromJson));
+      this.form.querySelector("#restored").hidden = false;
+    }
     this.#tellFinding();
   }
 
