@@ -1,4 +1,4 @@
-"""Worse copies of a labelled photo. Each gives None where the damage would no longer be in view."""
+"""Changed copies of a labelled photo. A degradation gives None where the damage would no longer be in view."""
 
 import io
 from functools import partial
@@ -54,4 +54,9 @@ DEGRADATIONS = {
     "JPEG quality 5": partial(compress, quality=5),
     "30% covered": partial(cover, share=0.3),
     "50% covered": partial(cover, share=0.5),
+}
+HARMLESS = {
+    "mirrored": ImageOps.mirror,
+    "resized by 1%": partial(ImageOps.scale, factor=0.99),
+    "saved again at quality 90": partial(compress, case=None, quality=90),
 }

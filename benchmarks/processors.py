@@ -14,7 +14,8 @@ from pathlib import Path
 import numpy as np
 
 from parcelscope.perception.files import SHIPPED, ModelFolder
-from parcelscope.perception.outputs import POOLING, SIDE
+from parcelscope.perception.outputs import SIDE
+from parcelscope.perception.runtime.cache import runnable
 from parcelscope.photo import read_photo
 
 SEVERITIES = """import sys, numpy, onnxruntime
@@ -32,7 +33,7 @@ def severities(network: Path, looks: np.ndarray, *prefix: str) -> np.ndarray:
         given, out = Path(folder, "looks.npy"), Path(folder, "out.npy")
         np.save(given, looks)
         subprocess.run([*prefix, sys.executable, "-c", SEVERITIES, network, given, out], check=True)
-        return np.log(np.exp(POOLING * np.load(out)).mean(1)) / POOLING
+        return np.log(np.exp(np.load(out)).mean(1))
 
 
 def main() -> None:
@@ -42,7 +43,7 @@ def main() -> None:
     options = parser.parse_args()
     looks = np.stack([photo.view(photo.box, SIDE, SIDE).pixels for photo in map(read_photo, options.photos)])
     folder = ModelFolder.read(options.model)
-    exact, quantised = severities(folder.runnable(quantised=False), looks), folder.runnable(quantised=True)
+    exact, quantised = severities(runnable(folder, quantised=False), looks), runnable(folder, quantised=True)
     here, older = severities(quantised, looks), severities(quantised, looks, *WITHOUT_VNNI)
     pairs = {
         "Here, from float": here - exact,

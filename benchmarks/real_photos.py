@@ -1,6 +1,6 @@
 """Measure a model on labelled real photos, with the calibration cross-validated by group.
 
-    python benchmarks/real_photos.py PHOTOS SCORER [--model DIR] [--fit] [--stress] [--plot FILE] [--resamples N]
+    python benchmarks/real_photos.py PHOTOS SCORER [--model DIR] [--fit] [--stress] [--steadiness] [--plot FILE]
 
 PHOTOS holds labels.json and a folder for each set; SCORER is that collection's score.py.
 """
@@ -9,12 +9,12 @@ import argparse
 import json
 import runpy
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from degrade import DEGRADATIONS
-from PIL import Image, ImageDraw
+from degrade import DEGRADATIONS, HARMLESS
+from PIL import Image, ImageDraw, ImageOps
 from scipy.stats import binomtest
 from sklearn.model_selection import StratifiedGroupKFold
 
@@ -22,11 +22,15 @@ from parcelscope.batch import map_in_order
 from parcelscope.decision import Calibration
 from parcelscope.evaluation.reliability import reliability
 from parcelscope.perception import Model
+from parcelscope.perception.files import ModelFolder
 from parcelscope.perception.outputs import KINDS
+from parcelscope.perception.runtime.network import CPU, BatchedNetwork
 from parcelscope.photo import read_photo
 from parcelscope.pipeline import Inspector
 
-FITTED_ON = ("intact", "minor", "severe")
+FITTED_ON = ("intact", "minor", "severe", "open")
+COUNTED_SEVERE = ("severe", "open")  # the examiner ranks an unsealed carton as severe, and neither may be released
+FIELD = ("phone", "views", "mixed")
 FOLDS = 5
 
 
@@ -58,17 +62,16 @@ def fit(cases, version):
     kinds = ", ".join(f"{counts[condition]} {condition}" for condition in FITTED_ON)
     return Calibration.fit(
         [top_score(case) for case in cases],
-        [case["condition"] == "severe" for case in cases],
+        [case["condition"] in COUNTED_SEVERE for case in cases],
         model_version=version,
-        measured_on=f"{len(cases)} model-labelled real photos from the web ({kinds})",
+        measured_on=f"{len(cases)} model-labelled real photos ({kinds}, counted as severe)",
     )
 
 
 def calibrate_out_of_fold(cases, version):
     """Give each case a calibration that never saw its group. Returns the cases fitted on, and the fit to them all."""
-    fitting = [
-        case for case in cases if case["set"] == "web" and case["condition"] in FITTED_ON and case["seen"].parcels
-    ]
+    judged = [case for case in cases if case["set"] in ("web", *FIELD) and case["seen"].parcels]
+    fitting = [case for case in judged if case["condition"] in FITTED_ON]
     whole, by_group = fit(fitting, version), {}
     severe, groups = [case["condition"] == "severe" for case in fitting], [case["group"] for case in fitting]
     for train, test in StratifiedGroupKFold(FOLDS, shuffle=True, random_state=0).split(fitting, severe, groups):
@@ -76,7 +79,8 @@ def calibrate_out_of_fold(cases, version):
     for case in cases:
         case["calibration"] = by_group.get(case["group"], whole)
         record = Inspector(Replay(version, case["seen"]), case["calibration"]).inspect(case["path"])
-        case["photo"], case["action"] = json.loads(record.photos[0].model_dump_json()), record.recommendation.action
+        case["record"], case["action"] = record.photos[0], record.recommendation.action
+        case["photo"] = json.loads(case["record"].model_dump_json())
     return fitting, whole
 
 
@@ -92,18 +96,19 @@ def resampled(cases, count):
 
 
 def report_sets(cases, scorer, resamples):
-    for name in sorted({case["set"] for case in cases}):
-        chosen = [case for case in cases if case["set"] == name]
+    sets = {"field": [case for case in cases if case["set"] in FIELD]}
+    for case in cases:
+        sets.setdefault(case["set"], []).append(case)
+    for name, chosen in sets.items():
         draws = [scorer(sample) for sample in resampled(chosen, resamples)]
         for figure, value in scorer(chosen).items():
-            if figure.endswith("_released"):
-                value = rate(case["action"] == "release" for case in chosen if figure.startswith(case["condition"]))
+            counted = [case for case in chosen if figure == f"{case['condition']}_released"]
+            if counted:
+                value = rate(case["action"] == "release" for case in counted)
             elif figure != "photos" and draws:
                 low, high = np.percentile([draw[figure] for draw in draws if figure in draw], [2.5, 97.5])
                 value = f"{value} ({low:.3f} to {high:.3f})"
             print(name, figure, value)
-    single = np.mean([case["action"] == "release" for case in cases if case["condition"] == "intact"])
-    print(f"intact released with six independent views: {single**6:.3f}, from {single:.3f} for one")
 
 
 def report_kinds(cases):
@@ -127,15 +132,15 @@ def report_calibration(cases, plot):
         case["p"] = case["calibration"].probability(top_score(case), case["calibration"].base_rate)
 
     def brier(sample):
-        return np.mean([(case["p"] - (case["condition"] == "severe")) ** 2 for case in sample])
+        return np.mean([(case["p"] - (case["condition"] in COUNTED_SEVERE)) ** 2 for case in sample])
 
-    share = np.mean([case["condition"] == "severe" for case in cases])
+    share = np.mean([case["condition"] in COUNTED_SEVERE for case in cases])
     low, high = np.percentile([brier(sample) for sample in resampled(cases, 2000)], [2.5, 97.5])
     print(
         f"Brier {brier(cases):.3f} ({low:.3f} to {high:.3f}); always saying {share:.2f} gives {share * (1 - share):.3f}"
     )
     if plot:
-        draw_reliability(np.array([(case["p"], case["condition"] == "severe") for case in cases])).save(plot)
+        draw_reliability(np.array([(case["p"], case["condition"] in COUNTED_SEVERE) for case in cases])).save(plot)
 
 
 def draw_reliability(pairs):
@@ -152,7 +157,7 @@ def draw_reliability(pairs):
         pen.text(at(-0.06, tick), f"{tick:.1f}", "black", anchor="mm", font_size=26)
     pen.line([at(0, 0), at(1, 1)], "grey", 3)
     pen.text(at(0.5, -0.11), "Predicted probability, out of fold", "black", anchor="mm", font_size=30)
-    pen.text(at(-0.08, 1.045), "Share that was severe, with its 95% interval", "black", anchor="lm", font_size=30)
+    pen.text(at(-0.08, 1.045), "Share severe or open, with its 95% interval", "black", anchor="lm", font_size=30)
     for group in (group for group in reliability(*pairs.T, bins=5) if group.count):
         x, y = group.predicted, group.observed
         low, high = binomtest(round(y * group.count), group.count).proportion_ci()
@@ -162,12 +167,54 @@ def draw_reliability(pairs):
     return picture.reduce(2)
 
 
+def upright(case):
+    return ImageOps.exif_transpose(Image.open(case["path"])).convert("RGB")
+
+
+def report_packaging(cases):
+    labelled = [case for case in cases if case.get("packaging") and case["seen"].parcels]
+    print("packaging right:", rate(case["seen"].parcels[0].packaging == case["packaging"] for case in labelled))
+
+
+def report_views(cases, version):
+    """Each parcel's six views as one scan, and the same with one view swapped for each severe photo."""
+
+    def released(views):
+        inspector = Inspector(Replay(version, None), views[0]["calibration"])
+        scan = inspector.conclude([view["record"] for view in views], inspector.assessor())
+        return scan.recommendation.action == "release"
+
+    severe = [case for case in cases if case["condition"] == "severe" and case["set"] in ("web", *FIELD)]
+    scans = {}
+    for case in cases:
+        if case["set"] == "views":
+            scans.setdefault(case["group"], []).append(case)
+    print("six views, released:", rate(map(released, scans.values())))
+    swapped = [(views[1:], wreck) for views in scans.values() for wreck in severe]
+    print("with one severe view:", rate(released([wreck, *views]) for views, wreck in swapped))
+
+
+def report_steadiness(cases, model):
+    """How often release flips on the field photos after a change that should not matter."""
+    field = [case for case in cases if case["set"] in FIELD]
+    unquantised = replace(model, network=BatchedNetwork(ModelFolder.read(model.folder), CPU))
+    trials = {name: (model, change) for name, change in HARMLESS.items()} | {"float32": (unquantised, None)}
+    for name, (judge, change) in trials.items():
+
+        def flips(case, judge=judge, change=change):
+            photo = change(upright(case)) if change else case["path"]
+            action = Inspector(judge, case["calibration"]).inspect(photo).recommendation.action
+            return (action == "release") != (case["action"] == "release")
+
+        print(f"{name}: release flips on {rate(map_in_order(flips, field))}")
+
+
 def report_stress(cases, model):
-    severe = [case for case in cases if case["condition"] == "severe"]
+    severe = [case for case in cases if case["condition"] == "severe" and case["set"] in ("web", *FIELD)]
     for name, degrade in DEGRADATIONS.items():
 
         def outcome(case, degrade=degrade):
-            photo = degrade(Image.open(case["path"]).convert("RGB"), case)
+            photo = degrade(upright(case), case)
             return photo and Inspector(model, case["calibration"]).inspect(photo)
 
         records = list(filter(None, map_in_order(outcome, severe)))
@@ -180,27 +227,30 @@ def main():
     parser.add_argument("photos", type=Path)
     parser.add_argument("scorer")
     parser.add_argument("--model", type=Path)
-    parser.add_argument("--sets", nargs="+", default=["web", "doorstep", "conveyor", "floor"])
+    parser.add_argument("--sets", nargs="+", help="default: all")
     parser.add_argument("--resamples", type=int, default=200)
     parser.add_argument("--fit", action="store_true", help="write the calibration, fitted to all folds, to the model")
     parser.add_argument("--stress", action="store_true", help="degrade the severe photos too")
+    parser.add_argument("--steadiness", action="store_true", help="mirror, resize and save the field photos again")
     parser.add_argument("--plot", type=Path)
     options = parser.parse_args()
 
     model = Model.load(options.model)
     labels = json.loads((options.photos / "labels.json").read_text())
     cases = [{**label, "path": options.photos / label["set"] / "images" / label["name"]} for label in labels]
-    cases = [case for case in cases if case["set"] in options.sets]
-    for case, seen in zip(
-        cases, map_in_order(lambda case: model.perceive(read_photo(case["path"])), cases), strict=True
-    ):
-        case["seen"] = seen
+    cases = [case for case in cases if not options.sets or case["set"] in options.sets]
+    seen = map_in_order(lambda case: model.perceive(read_photo(case["path"])), cases)
+    cases = [case | {"seen": perception} for case, perception in zip(cases, seen, strict=True)]
     fitting, whole = calibrate_out_of_fold(cases, model.version)
     if options.fit:
         whole.save(model.folder)
     report_sets(cases, runpy.run_path(options.scorer)["score_set"], options.resamples)
     report_kinds(cases)
+    report_packaging(cases)
+    report_views(cases, model.version)
     report_calibration(fitting, options.plot)
+    if options.steadiness:
+        report_steadiness(cases, model)
     if options.stress:
         report_stress(cases, model)
 

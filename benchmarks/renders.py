@@ -1,11 +1,12 @@
-"""Measure a model's masks on renders from a seed and light maps that training never saw.
+"""Measure a model's masks, and its releases of torn mailers, on renders from a seed and light maps that it never saw.
 
-python benchmarks/renders.py DATA WORK [--model DIR] [--count N]
+python benchmarks/renders.py DATA WORK [--model DIR] [--count N] [--mailers N]
 """
 
 import argparse
 import contextlib
 import io
+import itertools
 from functools import reduce
 from operator import or_
 from pathlib import Path
@@ -13,15 +14,33 @@ from pathlib import Path
 import numpy as np
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
+from real_photos import rate
 
 from parcelscope.batch import map_in_order
 from parcelscope.geometry import Mask
-from parcelscope.perception import Model
 from parcelscope.photo import read_photo
+from parcelscope.pipeline import Inspector
 from parcelscope.training.corpus import split_assets
+from parcelscope.training.labels import severity
+from parcelscope.training.synthesis.arrangements import SUBJECTS
 from parcelscope.training.synthesis.dataset import synthesise
+from parcelscope.training.synthesis.render import render
 
 UNSEEN_SEED = 1
+
+
+def report_mailers(inspector, assets, count):
+    """Pictures of one mailer each, from the same series as the others."""
+    indices = (index for index in itertools.count() if SUBJECTS[index % len(SUBJECTS)] == "mailer")
+
+    def outcome(index):
+        picture = render(UNSEEN_SEED, index, assets, 384)
+        action = inspector.inspect(picture.pixels).recommendation.action
+        return severity(picture.marks[picture.parcels > 0]), action == "release"
+
+    outcomes = list(map_in_order(outcome, itertools.islice(indices, count)))
+    for condition in ("severe", "intact"):
+        print(f"{condition} mailers released:", rate(released for truth, released in outcomes if truth == condition))
 
 
 def main():
@@ -30,10 +49,13 @@ def main():
     parser.add_argument("work", type=Path)
     parser.add_argument("--model", type=Path)
     parser.add_argument("--count", type=int, default=200)
+    parser.add_argument("--mailers", type=int, default=400)
     options = parser.parse_args()
-    list(synthesise(options.work, options.count, seed=UNSEEN_SEED, assets=split_assets(options.data)[1]))
+    inspector, assets = Inspector.load(options.model), split_assets(options.data)[1]
+    report_mailers(inspector, assets, options.mailers)
+    list(synthesise(options.work, options.count, seed=UNSEEN_SEED, assets=assets))
 
-    model, found, overlaps = Model.load(options.model), [], []
+    model, found, overlaps = inspector.model, [], []
     with contextlib.redirect_stdout(io.StringIO()):
         truth = COCO(options.work / "annotations.json")
     images = list(truth.imgs.values())

@@ -15,6 +15,7 @@ from parcelscope.evaluation.validation.lineage import Lineage
 from parcelscope.evaluation.validation.page import validation_page
 from parcelscope.evaluation.validation.record import Validation
 from parcelscope.perception.files import GRAPH, HEADS, THRESHOLDS, ModelError, ModelFolder
+from parcelscope.pipeline import load_calibration
 from parcelscope.record import record_json
 from parcelscope.report.reading import read_records
 
@@ -58,11 +59,14 @@ def test_the_defaults_of_a_policy_are_part_of_its_format():
     assert Policy().version == "b5f4d27762f3"
 
 
-def test_a_model_keeps_its_version_and_so_its_calibration(tmp_path):
+def test_a_released_model_keeps_its_calibration_but_not_its_validation(tmp_path):
     shutil.copy(FORMATS / THRESHOLDS, tmp_path)
     for name in (GRAPH, HEADS):
         (tmp_path / name).write_bytes(name.encode())
-    assert ModelFolder.read(tmp_path).version == "a0a361734d51"
+    Calibration.load(FORMATS).model_copy(update={"model_version": "a0a361734d51"}).save(tmp_path)
+    model = ModelFolder.read(tmp_path)
+    assert model.version != model.former_version == "a0a361734d51"
+    assert load_calibration(tmp_path).for_model(model.version).slope == Calibration.load(FORMATS).slope
 
 
 def test_a_models_lineage_is_read():

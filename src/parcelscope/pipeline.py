@@ -58,7 +58,7 @@ class Inspector:
 
         rules = Policy.load(policy)  # first, so that a mistake in it is not found after a download
         loaded = Model.load(None if model is None else Path(model), device)
-        return cls(loaded, Calibration.load(loaded.folder), rules)
+        return cls(loaded, load_calibration(loaded.folder), rules)
 
     def inspect(self, *photos: PhotoSource | PhotoError, supplied: SuppliedProbability | None = None) -> Inspection:
         """Inspect one scan.
@@ -114,6 +114,22 @@ class Inspector:
             return assessor.assess_photo(photo, self.model.perceive(photo))
         except PhotoError as refusal:
             return self._look(refusal, assessor)
+
+
+def load_calibration(folder: Path) -> Calibration | None:
+    """The calibration in a model's folder, or None if it has none. Raises `ModelError` or `SettingsError`.
+
+    One that version 0.1 fitted still applies to its network, though the model's version has changed with the decoding.
+    """
+    from parcelscope.perception.files import ModelFolder
+
+    calibration = Calibration.load(folder)
+    if calibration is None:
+        return None
+    model = ModelFolder.read(folder)
+    if calibration.model_version == model.former_version:
+        return calibration.model_copy(update={"model_version": model.version})
+    return calibration
 
 
 def inspect(*photos: PhotoSource, supplied: SuppliedProbability | None = None) -> Inspection:

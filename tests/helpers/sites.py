@@ -15,7 +15,7 @@ from parcelscope.evaluation.validation.lineage import Lineage
 from parcelscope.evaluation.validation.scans import Selection
 from parcelscope.evaluation.validation.truth import Truth
 from parcelscope.evaluation.validation.validating import Validator
-from parcelscope.perception.files import GRAPH, HEADS, THRESHOLDS, ModelFolder
+from parcelscope.perception.files import GRAPH, HEADS, MANIFEST, ModelFolder
 from parcelscope.pipeline import Inspector
 
 INSPECTOR = Inspector(ByColour(), IDENTITY)
@@ -86,7 +86,7 @@ def proof(dock, folder, rows=None, policy=POLICY, first_seed=0, taken=True, rate
 def model_folder(folder, calibrated=True, **training):
     """Its version follows from its name."""
     folder.mkdir()
-    for name, text in ((GRAPH, "graph"), (HEADS, folder.name), (THRESHOLDS, "{}")):
+    for name, text in ((GRAPH, "graph"), (HEADS, folder.name), (MANIFEST, "{}")):
         (folder / name).write_text(text)
     if calibrated:
         IDENTITY.model_copy(update={"model_version": ModelFolder.read(folder).version}).save(folder)

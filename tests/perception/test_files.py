@@ -8,7 +8,7 @@ from parcelscope.perception import Model, ModelError, files
 
 @pytest.mark.parametrize(
     ("name", "cause"),
-    [(files.THRESHOLDS, "is damaged"), (files.BACKBONE, "is damaged"), (files.GRAPH, "could not be prepared")],
+    [(files.MANIFEST, "is damaged"), (files.BACKBONE, "is damaged"), (files.GRAPH, "could not be prepared")],
 )
 def test_a_damaged_file_is_named(tmp_path, monkeypatch, name, cause):
     monkeypatch.setenv("PARCELSCOPE_CACHE", str(tmp_path / "cache"))
@@ -35,7 +35,7 @@ def test_a_bundle_that_fails_is_never_a_model_and_can_be_tried_again(tmp_path, m
         patch.setattr(shutil, "copyfile", fill_the_disk)
         assert "No space left" in run("bundle", tmp_path).stderr
     assert run("bundle", tmp_path).exit_code == 0
-    assert files.backbone(tmp_path) == tmp_path / files.BACKBONE
+    assert files.ModelFolder.read(tmp_path).backbone() == tmp_path / files.BACKBONE
     assert "is not empty" in run("bundle", tmp_path).stderr
     assert files.ModelFolder.read(tmp_path).version == files.ModelFolder.read(files.SHIPPED).version
 

@@ -20,6 +20,9 @@ from thorough import only_thorough
 from parcelscope.cli.common.samples import SAMPLES
 from parcelscope.digests import file_digest
 from parcelscope.perception import files
+from parcelscope.perception.manifest import Backbone
+from parcelscope.perception.runtime.backbone import backbone_weights
+from parcelscope.perception.runtime.cache import runnable
 from parcelscope.pipeline import Inspector
 
 PATIENCE = 600  # seconds; only a failure takes them
@@ -34,8 +37,8 @@ class Hub(BaseHTTPRequestHandler):
 
     def do_HEAD(self):
         self.send_response(200)
-        self.send_header("X-Repo-Commit", files.BACKBONE_REVISION)
-        self.send_header("ETag", files.BACKBONE_SHA256)
+        self.send_header("X-Repo-Commit", Backbone().revision)
+        self.send_header("ETag", Backbone().sha256)
         self.send_header("Content-Length", str(len(self.server.content)))
         self.end_headers()
 
@@ -85,7 +88,7 @@ class Machine:
 @contextmanager
 def new_machine(folder):
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as hub:
-        hub.content, hub.downloads = files.backbone().read_bytes(), 0
+        hub.content, hub.downloads = backbone_weights(Backbone()).read_bytes(), 0
         threading.Thread(target=hub.serve_forever, args=[0.05]).start()
         try:
             yield Machine(folder, hub)
@@ -158,11 +161,11 @@ def test_damaged_caches_are_mended_and_a_wrong_download_is_never_used(machine, e
     assert "expected hash" in refusal(machine.start())
     assert "parcelscope bundle DIR" in refusal(machine.start(HF_HUB_OFFLINE="1"))
 
-    machine.hub.content, made = right, files.ModelFolder.read(files.SHIPPED).runnable(quantised=True)
+    machine.hub.content, made = right, runnable(files.ModelFolder.read(files.SHIPPED), quantised=True)
     network = machine.cache / made.parent.name / made.name
     network.write_bytes(made.read_bytes()[:-999] + bytes(999))
     ends_right(machine.start())
-    assert (file_digest(network), file_digest(machine.weights())) == (network.stem, files.BACKBONE_SHA256)
+    assert (file_digest(network), file_digest(machine.weights())) == (network.stem, Backbone().sha256)
 
 
 def test_a_bundle_needs_no_network_and_a_made_cache_may_be_read_only(machine, ends_right, tmp_path):

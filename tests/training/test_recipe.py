@@ -11,8 +11,10 @@ from parcelscope.batch import map_in_order
 from parcelscope.cli.common.samples import SAMPLES
 from parcelscope.geometry import mask_scores
 from parcelscope.perception import files
-from parcelscope.perception.network import CPU, BatchedNetwork
+from parcelscope.perception.manifest import Backbone
 from parcelscope.perception.outputs import SIDE, Outputs
+from parcelscope.perception.runtime.backbone import backbone_weights
+from parcelscope.perception.runtime.network import CPU, BatchedNetwork
 from parcelscope.photo import read_photo
 from parcelscope.pipeline import Inspector
 from parcelscope.training import backbone, losses
@@ -21,9 +23,20 @@ from parcelscope.training.examiner import Examiner
 from parcelscope.training.export import Heads
 from parcelscope.training.fitting import Schedule, fit
 from parcelscope.training.losses import Emphasis
-from parcelscope.training.recipe import Recipe
+from parcelscope.training.recipe import Recipe, Sizes
 
-TOY = Recipe(renders=6, looks=24, locator_steps=4, examiner_steps=30)
+TOY = Recipe(
+    Sizes(
+        renders=6,
+        looks=24,
+        mailer_renders=1,
+        mailer_looks=2,
+        distant_looks=2,
+        locator_steps=4,
+        hard_case_steps=2,
+        examiner_steps=30,
+    )
+)
 
 
 @pytest.fixture(scope="module")
@@ -43,14 +56,14 @@ def looks():
 @torch.no_grad()
 def test_the_backbone_is_the_published_one():
     image = backbone.standardise(torch.from_numpy(looks()[:1]))
-    published = AutoModel.from_pretrained(files.BACKBONE_REPOSITORY)(image, output_hidden_states=True).hidden_states
+    published = AutoModel.from_pretrained(Backbone().repository)(image, output_hidden_states=True).hidden_states
     expected = torch.cat([torch.layer_norm(published[tap][:, 1:], [backbone.WIDTH]) for tap in backbone.TAPS], -1)
-    ours = backbone.features(load_file(files.backbone()), image)
+    ours = backbone.features(load_file(backbone_weights(Backbone())), image)
     assert torch.allclose(ours, expected.clamp(-backbone.LIMIT, backbone.LIMIT), atol=2e-3)
 
 
 def as_trained(folder):
-    heads, weights = Heads.load(folder).eval(), load_file(files.backbone())
+    heads, weights = Heads.load(folder).eval(), load_file(backbone_weights(Backbone()))
 
     @torch.no_grad()
     def network(look):

@@ -1,6 +1,9 @@
 """What the network takes and gives. Training, export and inference all read it from here."""
 
-from typing import Generic, NamedTuple, TypeVar
+from collections.abc import Callable
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from numpy.typing import NDArray
 
 from parcelscope.evidence import DamageKind
 
@@ -10,11 +13,12 @@ GRID = 16
 """Patches along a side."""
 KINDS: tuple[DamageKind, ...] = ("crush", "hole", "tear", "wet", "open")
 
+Array = NDArray[Any]
 T = TypeVar("T")
 
 
 class Outputs(NamedTuple, Generic[T]):
-    """One look. Every patch speaks for the parcel that it lies on; all but boxes and familiarity are logits."""
+    """One look. Each patch describes the parcel that it lies on. All but boxes and familiarity are logits."""
 
     scores: T  # (patches,), how well the patch's box fits a parcel
     boxes: T  # (patches, 4), in shares of the look
@@ -23,9 +27,12 @@ class Outputs(NamedTuple, Generic[T]):
     hidden: T  # (patches,), the share of that parcel that is covered
     damage: T  # (2 GRID, 2 GRID)
     kinds: T  # (kinds, 2 GRID, 2 GRID)
-    severity: T  # (patches,); pooled over a parcel by `POOLING`
+    severity: T  # (patches,); a parcel's severity is log(mean(exp(severity))) over its patches
     familiarity: T  # (patches,), the cosine to the nearest patch typical of training
+    # The networks of version 0.1 lack these two.
+    foreground: T | None = None  # (patches,), whether the patch lies on any parcel
+    packaging: T | None = None  # (patches, packagings)
 
 
-POOLING = 1.0
-"""A parcel's severity is log(mean(exp(POOLING * severity))) / POOLING: near its worst patch, but not one alone."""
+Network = Callable[[Array], Outputs[Array]]
+"""Runs one look, given as (SIDE, SIDE, 3) RGB bytes."""

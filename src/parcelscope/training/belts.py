@@ -1,8 +1,10 @@
-"""Hard cases for the locator, as an overhead camera sees them.
+"""Parcels on a belt, as an overhead camera sees them: small, blurred, and often under a scanner's light.
 
-Stacks teach it that any plain rectangle is a carton, and that any dark line parts two. So here are stretches of belt
-that are no carton, and cartons whose flaps do not meet.
+Stacks teach the locator that any plain rectangle is a carton, and that any dark line parts two. So here are also
+stretches of belt that are no carton, and cartons whose flaps do not meet.
 """
+
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -10,35 +12,50 @@ from numpy.random import Generator
 
 from parcelscope.perception.outputs import SIDE
 
-from .camera import photograph
+from .camera import coloured_lamp, scanner_line, smeared
 from .examples import without_parcels
-from .framing import anywhere, numbers, paste
-from .labels import UNKNOWN, Example
-from .looks import STYLES, Look, Pool, any_of, as_look, empty_view
+from .framing import anywhere, around_parcel, paste
+from .labels import Example
+from .pool import Pool, any_of, empty_view, lone_parcel
 from .synthesis.artwork import lettering, stamp, vivid
 from .synthesis.board import kraft
 from .synthesis.coverings import drab
-from .synthesis.noise import Array, clouds, log_uniform
+from .synthesis.noise import Array, clouds, fractions, log_uniform
 
 STAGE = 2 * SIDE  # drawn large, so that it can be turned and still fill the look
 
 
-def draw_belt(rng: Generator, pool: Pool) -> Look:
-    width = log_uniform(rng, 45, 190)
+def belt_scene(rng: Generator, pool: Pool) -> Example:
+    width = log_uniform(rng, 50, 210)
     scene = _belt(rng, pool, width)
-    # `paste` lays a piece anywhere, so some are tried until each lies on the belt.
-    on_belt, size = scene.marks > 0, width * rng.uniform(0.45, 0.95)
+    on_belt, size = np.argwhere(scene.marks > 0)[:, ::-1], width * log_uniform(rng, 0.25, 0.9)
     scene = without_parcels(scene.pixels)
-    for number in range(1, int(rng.choice([0, 1, 1, 2, 3, 4])) + 1):
-        source = any_of(rng, pool.renders) if rng.random() < 0.45 else _flaps(rng, pool)
-        for _ in range(6 * (len(numbers(source)) == 1)):
-            laid = paste(rng, scene, source, source.parcels > 0, size * rng.uniform(0.8, 1.2), number)
+    for number in range(1, int(rng.choice([0, 1, 2, 3, 4, 6, 8])) + 1):
+        source = lone_parcel(rng, pool) if rng.random() < 0.8 else _flaps(rng, pool)
+        for _ in range(3):  # parcels touch, but seldom lie on one another
+            at = on_belt[rng.integers(len(on_belt))]
+            laid = paste(rng, scene, source, source.parcels > 0, size * log_uniform(rng, 0.6, 1.4), number, at)
             where = laid.parcels == number
-            if where.any() and on_belt[where].mean() > 0.75 and (scene.parcels[where] > 0).mean() < 0.08:
+            if where.any() and (scene.parcels[where] > 0).mean() < 0.2:
                 scene = laid
                 break
-    seen = Example(photograph(rng, scene.pixels), scene.parcels, scene.marks)
-    return as_look(seen, list(STYLES).index("pasted"), np.bincount(scene.parcels.ravel(), minlength=UNKNOWN))
+    if rng.random() < 0.45:  # a close look, at few pixels
+        scene = around_parcel(rng, scene, (1.1, 2.2))
+    elif rng.random() < 0.3:  # a wide frame, squeezed into a square
+        scene = anywhere(rng, scene, 0.5)
+    return replace(scene, pixels=_in_a_hub(rng, scene.pixels))
+
+
+def _in_a_hub(rng: Generator, pixels: Array) -> Array:
+    picture = fractions(pixels)
+    colour = np.array([1, rng.uniform(0.05, 0.35), rng.uniform(0.05, 0.2)]) if rng.random() < 0.7 else vivid(rng)
+    if rng.random() < 0.4:
+        picture = coloured_lamp(rng, picture, colour)
+    for _ in range(rng.choice([0, 0, 1, 2])):
+        picture = scanner_line(rng, picture, colour)
+    if rng.random() < 0.25:
+        picture = smeared(rng, picture)
+    return np.asarray(np.clip(picture, 0, 1) * 255).astype(np.uint8)
 
 
 def _surface(rng: Generator, pool: Pool, colour: Array, shape: tuple[int, int]) -> Array:
@@ -64,8 +81,13 @@ def _belt(rng: Generator, pool: Pool, width: float) -> Example:
         rng.uniform([0.4, 0.4, 0.1], [0.7, 0.6, 0.35]),
         vivid(rng) * 0.7,
         drab(rng),
+        np.full(3, rng.uniform(0.08, 0.3)),
     )
-    stage[top:bottom] = _surface(rng, pool, colours[rng.integers(4)], (bottom - top, STAGE))
+    colour = colours[rng.choice(5, p=[0.12, 0.1, 0.13, 0.2, 0.45])]
+    stage[top:bottom] = _surface(rng, pool, colour, (bottom - top, STAGE))
+    if rng.random() < 0.2:  # rollers
+        shine = np.abs(np.sin(np.arange(STAGE) * np.pi / rng.uniform(4, 14))) ** rng.uniform(1, 4)
+        stage[top:bottom] = stage[top:bottom] * 0.5 + shine[:, None] * rng.uniform(0.3, 0.7)
     stage[[top, top + 1, bottom - 1]] *= rng.uniform(0.3, 1)
     for joint in rng.integers(STAGE, size=rng.integers(5)):
         stage[top:bottom, joint] *= rng.uniform(0.5, 1.4)
@@ -94,4 +116,4 @@ def _flaps(rng: Generator, pool: Pool) -> Example:
     face[middle - 1 : middle + rng.integers(1, 5)] *= rng.uniform(0.1, 0.6)
     pixels = cv2.copyMakeBorder((np.clip(face, 0, 1) * 255).astype(np.uint8), 9, 9, 9, 9, cv2.BORDER_REPLICATE)
     parcels = np.pad(np.ones((height, width), np.uint8), 9)
-    return Example(pixels, parcels, np.zeros_like(parcels))
+    return Example(pixels, parcels, np.zeros_like(parcels), packaging={1: "carton"})

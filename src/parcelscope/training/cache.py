@@ -32,6 +32,10 @@ class Batch:
     boxes: Tensor
     conditions: Tensor
     hidden: Tensor
+    packaging: Tensor
+
+    def first(self, count: int) -> "Batch":
+        return Batch(**{field.name: getattr(self, field.name)[:count] for field in fields(self)})
 
 
 @torch.inference_mode()

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from . import examples
-from .looks import Pool
+from .pool import Pool
 from .synthesis.assets import SORTED, SUFFIXES, Assets
 
 # How many times a picture without parcels is drawn, by folder: a panorama holds many scenes, a bottle one.
@@ -24,7 +24,7 @@ def split_assets(data: Path | None) -> tuple[Assets, Assets]:
 
 def pool(renders: Path, data: Path | None) -> Pool:
     if data is None:
-        return Pool(examples.renders(renders), [], [], [], [])
+        return Pool(examples.renders(renders))
 
     def pictures(folder: str) -> list[Path]:
         return sorted(path for path in (data / folder).glob("*") if path.suffix.lower() in SUFFIXES)

@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 import cv2
 import numpy as np
 
+from parcelscope.evidence import Packaging
 from parcelscope.geometry import Mask
 
 from .labels import UNKNOWN, Example, mark_code
@@ -28,14 +30,16 @@ def renders(folder: Path) -> list[Source]:
 
 
 def _render(path: Path, shapes: list[tuple[str, dict[str, Any]]]) -> Example:
-    example, count = without_parcels(picture(path)), 0
+    example = without_parcels(picture(path))
+    packaging: dict[int, Packaging] = {}
     for name, shape in shapes:
         where = Mask.from_rle(shape["segmentation"]).to_array()
         if name == "parcel":
-            example.parcels[where] = (count := count + 1)
+            number = len(packaging) + 1
+            example.parcels[where], packaging[number] = number, shape["packaging"]
         else:
             example.marks[where] = mark_code(name, severe=shape["severity"] == "severe")
-    return example
+    return replace(example, packaging=packaging)
 
 
 def without_parcels(pixels: Array) -> Example:
@@ -65,7 +69,7 @@ def boxed_cartons(path: Path, labels: Path, *, complete: bool) -> Example:
     near = cv2.dilate(example.parcels, np.ones((31, 31), np.uint8)) > 0
     unknown = (example.parcels == 0) & (near | (not complete))
     example.parcels[unknown] = example.marks[unknown] = UNKNOWN
-    return Example(example.pixels, example.parcels, example.marks, outlined=False)
+    return replace(example, outlined=False, packaging=dict.fromkeys(range(1, UNKNOWN), "carton"))
 
 
 def wrecked_board(path: Path) -> Example:
@@ -80,10 +84,11 @@ def wrecked_board(path: Path) -> Example:
         cv2.CHAIN_APPROX_SIMPLE,
     )
     parcels = cv2.fillPoly(np.zeros_like(differs), [max(outlines, key=cv2.contourArea)], (1,))
-    return Example(pixels, parcels, parcels * np.uint8(mark_code("crush", severe=True)))
+    return Example(pixels, parcels, parcels * np.uint8(mark_code("crush", severe=True)), packaging={1: "carton"})
 
 
 def sound_board(path: Path) -> Example:
     """A close-up that is all sound board."""
     pixels = picture(path)
-    return Example(pixels, np.ones(pixels.shape[:2], np.uint8), np.zeros(pixels.shape[:2], np.uint8))
+    everywhere = np.ones(pixels.shape[:2], np.uint8)
+    return Example(pixels, everywhere, np.zeros_like(everywhere), packaging={1: "carton"})

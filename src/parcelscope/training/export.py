@@ -32,7 +32,8 @@ class Heads(nn.Module):
     @classmethod
     def load(cls, folder: Path) -> Self:
         heads = cls()
-        heads.load_state_dict(load_file(folder / HEADS))
+        # A folder of version 0.1 lacks the layers for the outputs that its graph lacks. Those stay as initialised.
+        heads.load_state_dict(heads.state_dict() | load_file(folder / HEADS))
         return heads
 
     def save(self, folder: Path) -> None:
@@ -45,7 +46,21 @@ class Heads(nn.Module):
         image = backbone.standardise(look)
         features = backbone.features(weights, image)
         familiarity = (F.normalize(features[..., -backbone.WIDTH :], dim=-1) @ self.typical.T).amax(-1)
-        return Outputs._make([*self.locator(features, image), *self.examiner(features), familiarity])
+        proposals = self.locator(features)
+        damage, kinds, severity = self.examiner(features)
+        return Outputs(
+            scores=proposals.scores,
+            boxes=proposals.boxes,
+            kernels=proposals.kernels,
+            pixels=self.locator.outline(proposals.patches, image),
+            hidden=proposals.hidden,
+            damage=damage,
+            kinds=kinds,
+            severity=severity,
+            familiarity=familiarity,
+            foreground=proposals.foreground,
+            packaging=proposals.packaging,
+        )
 
 
 class _Weightless(nn.Module):

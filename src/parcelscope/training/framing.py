@@ -37,7 +37,7 @@ def window(rng: Generator, example: Example, centre: Array, size: Array, to: Seq
     ]
     step, turns = rng.choice([-1, 1]), int(rng.integers(4)) * (rng.random() < 0.15 and to[0] == to[1])
     pixels, parcels, marks = (np.ascontiguousarray(np.rot90(layer[:, ::step], turns)) for layer in layers)
-    return Example(pixels, parcels, marks, example.outlined)
+    return replace(example, pixels=pixels, parcels=parcels, marks=marks)
 
 
 def anywhere(rng: Generator, example: Example, least: float, to: Sequence[int] = (SIDE, SIDE)) -> Example:
@@ -45,13 +45,16 @@ def anywhere(rng: Generator, example: Example, least: float, to: Sequence[int] =
     return window(rng, example, full * rng.uniform(0.25, 0.75, 2), full * rng.uniform(least, 1, 2), to)
 
 
-def around_parcel(rng: Generator, example: Example, zoom: tuple[float, float]) -> Example:
-    """A window so many times one parcel's size. Under 1 it is a close-up, which keeps to the damage if there is any."""
+def around_parcel(rng: Generator, example: Example, zoom: tuple[float, float], *, evenly: bool = False) -> Example:
+    """A window so many times one parcel's size. Under 1 it is a close-up, which keeps to the damage if there is any.
+
+    Larger parcels are chosen more often, unless `evenly`.
+    """
     present = numbers(example)
     if not len(present):
         return anywhere(rng, example, 0.5)
     areas = np.bincount(example.parcels.ravel())[present]
-    where = example.parcels == rng.choice(present, p=areas / areas.sum())
+    where = example.parcels == rng.choice(present, p=None if evenly else areas / areas.sum())
     centre, size = bounds(where)
     size = np.maximum(size ** (share := rng.random()) * size.max() ** (1 - share), 40) * log_uniform(rng, *zoom)
     if zoom[1] <= 1 and (marked := where & (example.marks > 0)).any():
@@ -69,19 +72,31 @@ def mosaic(rng: Generator, examples: Sequence[Example]) -> Example:
     def joined(layers: list[Array]) -> Array:
         return np.vstack([np.hstack(layers[:2]), np.hstack(layers[2:])])
 
-    return Example(joined([part.pixels for part in parts]), joined(renumbered), joined([part.marks for part in parts]))
+    packaging = {
+        number + 50 * index: kind for index, part in enumerate(parts) for number, kind in part.packaging.items()
+    }
+    pixels, marks = joined([part.pixels for part in parts]), joined([part.marks for part in parts])
+    return Example(pixels, joined(renumbered), marks, packaging=packaging)
 
 
-def paste(rng: Generator, scene: Example, source: Example, where: Array, size: float, number: int) -> Example:
-    """Lay the masked part of `source` on the scene, `size` pixels across, as parcel `number` or, for 0, as clutter."""
+def paste(
+    rng: Generator, scene: Example, source: Example, where: Array, size: float, number: int, at: Array | None = None
+) -> Example:
+    """Lay the masked part of `source` on the scene, `size` pixels across, as parcel `number` or, for 0, as clutter.
+
+    Its centre is at the pixel `at`, or else anywhere.
+    """
+    if not where.any():  # a render's parcel may be wholly out of view
+        return scene
     centre, extent = bounds(where)
+    full = scene.parcels.shape[::-1]
     scale = size / extent.max()
     turn = rng.uniform(0, 360) if rng.random() < 0.25 else rng.normal(0, 6)
     motion = cv2.getRotationMatrix2D(centre.tolist(), turn, scale) * np.exp(rng.normal(0, 0.18, (2, 1)))
-    motion[:, 2] = rng.uniform(0.03, 0.97, 2) * SIDE - motion[:, :2] @ centre
+    motion[:, 2] = (rng.uniform(0.03, 0.97, 2) * full if at is None else at) - motion[:, :2] @ centre
 
     def moved(layer: Array, flags: int = cv2.INTER_LINEAR) -> Array:
-        return cv2.warpAffine(layer, motion, (SIDE, SIDE), flags=flags)
+        return cv2.warpAffine(layer, motion, full, flags=flags)
 
     softness = max(0.3, 0.35 / scale)
     cover = moved(cv2.GaussianBlur(where.astype("f4"), (0, 0), softness))
@@ -93,12 +108,43 @@ def paste(rng: Generator, scene: Example, source: Example, where: Array, size: f
     pixels = np.clip(ground + cover[..., None] * (piece - ground), 0, 255).astype(np.uint8)
     marks = moved(source.marks, cv2.INTER_NEAREST) * (number > 0)
     inside = cover > 0.5
+    packaging = source.packaging.get(int(source.parcels[where].max()))
     return replace(
         scene,
         pixels=pixels,
         parcels=np.where(inside, np.uint8(number), scene.parcels),
         marks=np.where(inside, marks, scene.marks),
+        packaging={**scene.packaging, number: packaging} if packaging else scene.packaging,
     )
+
+
+def graft(rng: Generator, carton: Example, source: Example) -> Example:
+    """Print a part of a rendered carton onto a real one, in the real one's colours.
+
+    The part is the render's damage if it has any. Sound parts are printed too, so that a graft gives nothing away.
+    """
+    surface, present = source.parcels > 0, numbers(carton)
+    if not len(present) or not surface.any():
+        return carton
+    inner = cv2.erode(surface.view(np.uint8), np.ones((7, 7), np.uint8)) > 0
+    damaged = cv2.dilate(source.marks, np.ones((13, 13), np.uint8)) > 0
+    part = inner & (damaged if damaged.any() else blob(rng, surface.shape))
+    if not part.any():
+        return carton
+    target = carton.parcels == max(present, key=lambda number: np.count_nonzero(carton.parcels == number))
+    (centre, extent), (target_centre, target_extent) = bounds(part), bounds(target)
+    scale = min(target_extent.min() * rng.uniform(0.3, 0.8) / extent.max(), 1.3)
+    motion = cv2.getRotationMatrix2D(centre.tolist(), rng.normal(0, 20), scale)
+    motion[:, 2] = target_centre + rng.normal(0, 0.12, 2) * target_extent - motion[:, :2] @ centre
+
+    # Dividing by the colour around the part leaves only its own shading, which then multiplies the real board.
+    around = inner & (cv2.dilate(part.view(np.uint8), np.ones((9, 9), np.uint8)) > 0) & (source.marks == 0)
+    board = np.median(source.pixels[around if around.any() else inner], axis=0) + 4
+    shading = cv2.warpAffine((source.pixels / board).astype("f4"), motion, (SIDE, SIDE)).clip(0, 1.6)
+    share = cv2.GaussianBlur(cv2.warpAffine(part.astype("f4"), motion, (SIDE, SIDE)), (0, 0), 1.5) * target
+    pixels = np.clip(carton.pixels * (1 + share[..., None] * (shading - 1)), 0, 255).astype(np.uint8)
+    marks = cv2.warpAffine(source.marks, motion, (SIDE, SIDE), flags=cv2.INTER_NEAREST)
+    return replace(carton, pixels=pixels, marks=np.where(share > 0.5, marks, carton.marks))
 
 
 def blob(rng: Generator, shape: tuple[int, ...]) -> Array:

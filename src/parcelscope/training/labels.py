@@ -12,6 +12,8 @@ SEVERE = 8
 """A mark code is 0 for sound surface, or 1 + the kind's index, plus this where the damage is severe."""
 UNKNOWN = 255
 """In either map: nothing is known here, so nothing is learned from it."""
+LEAST_VISIBLE = 0.008
+"""The share of a parcel that minor damage must cover to count as seen."""
 
 
 @dataclass(frozen=True)
@@ -35,4 +37,4 @@ def severity(marks: NDArray[Any]) -> str | None:
         return None
     if (marks > SEVERE).mean() > 0.006:
         return "severe"
-    return "minor" if marks.max() < SEVERE and (marks > 0).mean() > 0.008 else None
+    return "minor" if marks.max() < SEVERE and (marks > 0).mean() > LEAST_VISIBLE else None

@@ -1,9 +1,12 @@
 """The head that finds and outlines parcels."""
 
+from typing import NamedTuple
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from parcelscope.evidence import PACKAGINGS
 from parcelscope.perception.outputs import GRID, SIDE
 
 from .backbone import TAPS, WIDTH, attention
@@ -56,6 +59,18 @@ class Outliner(nn.Module):
         return torch.add(fine, self.fine(fine + edges))
 
 
+class Proposals(NamedTuple):
+    """What each patch says, as `Outputs` describes it, and the features from which masks are made."""
+
+    scores: Tensor
+    boxes: Tensor
+    kernels: Tensor
+    hidden: Tensor
+    foreground: Tensor
+    packaging: Tensor
+    patches: Tensor
+
+
 class Locator(nn.Module):
     centres: Tensor
 
@@ -68,16 +83,21 @@ class Locator(nn.Module):
         self.identify = nn.Linear(8 * len(OCTAVES), TRUNK)
         self.kernel = nn.Sequential(nn.Linear(TRUNK, TRUNK), nn.ReLU(), nn.Linear(TRUNK, CHANNELS))
         self.outline = Outliner()
+        self.classify = nn.Sequential(
+            nn.Linear(TRUNK, TRUNK // 2), nn.ReLU(), nn.Linear(TRUNK // 2, 1 + len(PACKAGINGS))
+        )
         steps = (torch.arange(GRID) + 0.5) / GRID
         self.register_buffer("centres", torch.cartesian_prod(steps, steps).flip(1), persistent=False)
 
-    def forward(self, features: Tensor, image: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor, Tensor]:
-        """Scores, boxes, kernels, pixels and hidden, as `Outputs` describes them."""
+    def forward(self, features: Tensor) -> Proposals:
+        """The pixel embeddings are left to `outline`, which costs more than all of this."""
         patches = self.mix(self.read(features) + self.place(4 * self.centres - 2))
         score, hidden, reach = self.speak(patches).float().split([1, 1, 4], -1)
+        classes = self.classify(patches).float()
         reach = 0.25 * reach.exp() - 0.5 / GRID  # a small parcel may lie wholly to one side of its patch's centre
         boxes = torch.cat([self.centres - reach[..., :2], self.centres + reach[..., 2:]], -1)
         # Touching cartons look alike, but their patches propose different boxes: that is what keeps their masks apart.
         phases = torch.cat([boxes.detach() * octave for octave in OCTAVES], -1)
         patches = patches + self.identify(torch.cat([phases.sin(), phases.cos()], -1))
-        return score[..., 0], boxes, self.kernel(patches), self.outline(patches, image), hidden[..., 0]
+        kernels = self.kernel(patches)
+        return Proposals(score[..., 0], boxes, kernels, hidden[..., 0], classes[..., 0], classes[..., 1:], patches)

@@ -6,18 +6,19 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from parcelscope.perception.outputs import GRID, KINDS, POOLING, SIDE
+from parcelscope.perception.outputs import GRID, KINDS, SIDE
 
 from .backbone import standardise
 from .cache import Batch
 from .examiner import Examiner
-from .labels import SEVERE, UNKNOWN
+from .labels import LEAST_VISIBLE, SEVERE, UNKNOWN
 from .locator import Locator
 from .looks import CONDITIONS, MOST_PARCELS
 
 MASKS_A_LOOK = 6
 RARITY = {"crush": 0.7, "hole": 2.0, "tear": 1.5}  # a crush covers many times the pixels of a hole
-RANKS = {"intact": 0.0, "minor": 0.6, "severe": 1.0}
+RANKS = {"intact": 0.0, "minor": 0.8, "severe": 1.0}
+"""The target of a parcel's severity. An unsealed carton ranks as severe: neither may be released."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ def shares(codes: Tensor, count: int, cells: int) -> Tensor:
 
 
 def locating(locator: Locator, batch: Batch) -> dict[str, Tensor]:
-    scores, boxes, kernels, pixels, hidden = locator(batch.features, standardise(batch.pixels))
+    scores, boxes, kernels, hidden, foreground, packaging, patches = locator(batch.features)
     cover = shares(batch.parcels, MOST_PARCELS + 2, GRID)
     parcels, unknown = cover[..., 1:-1], cover[..., -1]
     # A patch speaks for the parcel that covers half of it. A small parcel takes the patches that hold most of it.
@@ -62,11 +63,19 @@ def locating(locator: Locator, batch: Batch) -> dict[str, Tensor]:
     box_weight = weight * torch.where(batch.outlined, 1, 0.5)[:, None]
     known = torch.where(speaks, (6 * weight).clamp(0.5, 5), (unknown < 0.2).float())
     hiding = F.binary_cross_entropy_with_logits(hidden, batch.hidden.gather(1, owner), reduction="none")
+    on_parcel = F.binary_cross_entropy_with_logits(foreground, parcels.sum(-1).clamp(max=1), reduction="none")
+    kind = batch.packaging.long().gather(1, owner)
+    naming = F.cross_entropy(packaging.transpose(1, 2), kind, ignore_index=UNKNOWN, reduction="none")
+    # Masks take most of a step's time, so only half of the batch gets them.
+    half = slice((len(patches) + 1) // 2)
+    pixels = locator.outline(patches[half], standardise(batch.pixels[half]))
     return {
         "score": 4 * Emphasis(focal=1).loss(scores, iou.detach() * speaks, known),
         "box": 2 * _mean(1 - generalised + (boxes - wanted).abs().sum(-1), box_weight),
-        "mask": 2 * _masks(batch, kernels, pixels, owner, weight),
+        "mask": 2 * _masks(batch.first(len(pixels)), kernels[half], pixels, owner[half], weight[half]),
         "hidden": 0.5 * _mean(hiding, weight),
+        "foreground": 2 * _mean(on_parcel, (unknown < 0.2).float()),
+        "packaging": 0.3 * _mean(naming, weight),
     }
 
 
@@ -115,7 +124,7 @@ def _masks(batch: Batch, kernels: Tensor, pixels: Tensor, owner: Tensor, weight:
 def pooled(severity: Tensor, cover: Tensor) -> Tensor:
     """Each parcel's severity, from (batch, patches) and the (batch, patches, parcels) share of each patch it covers."""
     weights = (cover + 1e-12) / (cover + 1e-12).sum(1, keepdim=True)
-    return torch.logsumexp(POOLING * severity[..., None] + weights.log(), 1) / POOLING
+    return torch.logsumexp(severity[..., None] + weights.log(), 1)
 
 
 def examining(examiner: Examiner, batch: Batch, emphasis: Emphasis) -> dict[str, Tensor]:
@@ -129,6 +138,9 @@ def examining(examiner: Examiner, batch: Batch, emphasis: Emphasis) -> dict[str,
     legible = (cover.sum(1) / 40).clamp(max=1)
 
     ranks = severity.new_tensor([RANKS.get(condition or "", 0) for condition in CONDITIONS])[batch.conditions.long()]
+    opened = F.avg_pool2d(by_kind[..., KINDS.index("open")].unflatten(1, (2 * GRID, 2 * GRID)), 2).flatten(1)
+    is_open = (opened[..., None] * cover).sum(1) > LEAST_VISIBLE * cover.sum(1)
+    ranks = torch.where(is_open, RANKS["severe"], ranks)
     judged = legible * (batch.conditions > 0)
     judged = judged / judged.sum(1, keepdim=True).clamp(min=1)
     naming = -(

@@ -1,7 +1,6 @@
 """The shipped model, from nothing: render, cache features, train both heads, export. Every stage resumes."""
 
 import math
-import shutil
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
@@ -18,12 +17,14 @@ from parcelscope.perception import files
 from parcelscope.perception.outputs import KINDS
 
 from . import corpus, losses
-from .belts import draw_belt
+from .backbone import Weights
 from .cache import Cache, fill
+from .examiner import Examiner
 from .export import Heads, export_graph
 from .familiarity import typical_patches
 from .fitting import Schedule, fit
 from .labels import SEVERE, UNKNOWN
+from .locator import Locator
 from .looks import STYLES, draw
 from .losses import Emphasis
 from .resuming import claim
@@ -33,86 +34,114 @@ from .synthesis.noise import Array
 Follow = Callable[[str, int, Iterable[int]], None]
 """Runs a stage to its end, given its name, its size and its running count."""
 
-EXAMINED = {"mosaic": 0.2, "pasted": 0.2, "empty": 0.1, "cartons": 0, "wrecked": 0, "board": 0}
+EXAMINED = {
+    **dict.fromkeys(("mosaic", "pasted", "belt", "empty"), 0.1),
+    "beside": 0.6,
+    "cartons": 0.05,
+    "grafted": 0.5,
+    "wrecked": 0.6,
+    "board": 0.2,
+}
 """How often the examiner draws a look of each style, against 1 for the rest.
 
-Small parcels show it little. Real cartons it never sees: nearly all are sound, so it would learn that real means sound.
+Small parcels show it little. Real cartons are nearly all sound, so from many it would learn that real means sound.
 """
-LOOKS_A_BELT = 12
-SETTLING = 0.15  # the locator's last steps, with belts among its looks, as a share of its first
+MAILER_WEIGHT = 1.5  # for the examiner, of a look at a handled mailer
+DISTANT_WEIGHT = 4  # for the locator's last steps, of a look at distant parcels
+
+
+@dataclass(frozen=True)
+class Sizes:
+    renders: int = 7000
+    looks: int = 22528
+    mailer_renders: int = 900
+    mailer_looks: int = 2048
+    distant_looks: int = 1280
+    locator_steps: int = 10000
+    hard_case_steps: int = 1000
+    examiner_steps: int = 6000
+
+    def scaled(self, factor: float) -> "Sizes":
+        return Sizes(**{name: math.ceil(size * factor) for name, size in asdict(self).items()})
 
 
 @dataclass(frozen=True)
 class Recipe:
-    renders: int = 4800
-    looks: int = 18432
-    locator_steps: int = 8000
-    examiner_steps: int = 5000
+    sizes: Sizes = field(default_factory=Sizes)
     emphasis: Emphasis = field(default_factory=Emphasis)
     without: str | None = None  # a kind of damage that the examiner never sees, for a trial
     seed: int = 0
 
     def scaled(self, factor: float) -> Self:
-        sizes = (self.renders, self.looks, self.locator_steps, self.examiner_steps)
-        renders, looks, locator_steps, examiner_steps = (math.ceil(size * factor) for size in sizes)
-        return replace(self, renders=renders, looks=looks, locator_steps=locator_steps, examiner_steps=examiner_steps)
+        return replace(self, sizes=self.sizes.scaled(factor))
 
     def cook(self, data: Path | None, work: Path, out: Path, follow: Follow) -> None:
         if self.without not in (None, *KINDS):
             raise ValueError(f"the kind to leave out must be one of {', '.join(KINDS)}")
         require_empty(out)
-        weights, assets = load_file(files.backbone()), corpus.split_assets(data)[0]
-        follow("Rendering", self.renders, synthesise(work / "renders", self.renders, seed=self.seed, assets=assets))
-        claim(work / "looks", {"renders": self.renders, "looks": self.looks, "seed": self.seed})
-        pool, belts = corpus.pool(work / "renders", data), math.ceil(self.looks / LOOKS_A_BELT)
-        follow(
-            "Caching looks", self.looks, fill(work / "looks", partial(draw, pool=pool), weights, self.looks, self.seed)
-        )
-        follow(
-            "Caching belts", belts, fill(work / "belts", partial(draw_belt, pool=pool), weights, belts, self.seed + 1)
-        )
-
+        shipped = files.ModelFolder.read(files.SHIPPED)
+        weights = load_file(shipped.backbone())
+        self._cache_looks(data, work, weights, follow)
         torch.manual_seed(self.seed)
-        cache, heads = Cache(work / "looks"), Heads()
-        schedule = Schedule(self.locator_steps, rate=3e-3, seed=self.seed)
-        steps = fit(heads.locator, losses.locating, cache, schedule, work / f"locator-{self.locator_steps}.pt")
-        follow("Training the locator", schedule.steps, (step for step, _ in steps))
+        heads = Heads()
+        self._train_locator(heads.locator, work, follow)
+        self._train_examiner(heads.examiner, work, follow)
+        heads.typical = typical_patches(Cache(work / "looks"), len(heads.typical))
 
-        both = Cache(work / "looks", work / "belts")
-        chances = np.r_[_by_style(cache, {"cartons": 0.5, "board": 0.5}), np.full(belts, 2.5)]
-        schedule = Schedule(math.ceil(self.locator_steps * SETTLING), rate=7e-4, seed=self.seed + 1)
-        steps = fit(
-            heads.locator,
-            losses.locating,
-            both,
-            schedule,
-            work / f"settled-{self.locator_steps}.pt",
-            chances / chances.sum(),
-        )
-        follow("Settling it on belts", schedule.steps, (step for step, _ in steps))
-
-        # Trials of the examiner share everything above, so each keeps a checkpoint of its own.
-        trial = "-".join(map(str, (self.examiner_steps, *asdict(self.emphasis).values(), self.without)))
-        schedule = Schedule(self.examiner_steps, rate=1e-3, decay=0.1, seed=self.seed)
-        examining = partial(losses.examining, emphasis=self.emphasis)
-        steps = fit(heads.examiner, examining, cache, schedule, work / f"examiner-{trial}.pt", self._chances(cache))
-        follow("Training the examiner", schedule.steps, (step for step, _ in steps))
-
-        heads.typical = typical_patches(cache, len(heads.typical))
         out.mkdir(parents=True, exist_ok=True)
         heads.save(out)
         export_graph(weights, out / files.GRAPH)
-        shutil.copyfile(files.SHIPPED / files.THRESHOLDS, out / files.THRESHOLDS)
+        files.write_manifest(out, shipped.manifest)
         # The calibration's numbers were fitted to the shipped model, and say nothing of one made another way.
         if self == Recipe() and data is not None and (calibration := Calibration.load(files.SHIPPED)):
             calibration.model_copy(update={"model_version": files.ModelFolder.read(out).version}).save(out)
 
-    def _chances(self, cache: Cache) -> Array:
+    def _cache_looks(self, data: Path | None, work: Path, weights: Weights, follow: Follow) -> None:
+        """The main series, and two of hard cases: crumpled mailers, and small parcels in whole scenes."""
+        sizes, assets = self.sizes, corpus.split_assets(data)[0]
+        mailer_seed, distant_seed = self.seed + 1000, self.seed + 2000
+        follow("Rendering", sizes.renders, synthesise(work / "renders", sizes.renders, seed=self.seed, assets=assets))
+        rendered = synthesise(
+            work / "mailers", sizes.mailer_renders, seed=mailer_seed, assets=assets, subjects=["handled mailer"]
+        )
+        follow("Rendering mailers", sizes.mailer_renders, rendered)
+
+        pool, mailers = corpus.pool(work / "renders", data), corpus.pool(work / "mailers", data)
+        series = [
+            ("looks", partial(draw, pool=pool), sizes.looks, self.seed),
+            ("mailer-looks", partial(draw, pool=mailers, styles={"near": 1}), sizes.mailer_looks, mailer_seed),
+            ("distant-looks", partial(draw, pool=pool, styles={"distant": 1}), sizes.distant_looks, distant_seed),
+        ]
+        for name, drawing, count, seed in series:
+            claim(work / name, {"renders": sizes.renders, "looks": count, "seed": seed})
+            follow(f"Caching {name.replace('-', ' ')}", count, fill(work / name, drawing, weights, count, seed))
+
+    def _train_locator(self, locator: Locator, work: Path, follow: Follow) -> None:
+        name = f"locator-{self.sizes.locator_steps}"
+        schedule = Schedule(self.sizes.locator_steps, rate=3e-3, seed=self.seed)
+        steps = fit(locator, losses.locating, Cache(work / "looks"), schedule, work / f"{name}.pt")
+        follow("Training the locator", schedule.steps, (step for step, _ in steps))
+
+        cache = Cache(work / "looks", work / "mailer-looks", work / "distant-looks")
+        chances = _by_style(cache, {"distant": DISTANT_WEIGHT})
+        schedule = Schedule(self.sizes.hard_case_steps, rate=7e-4, seed=self.seed + 1)
+        steps = fit(locator, losses.locating, cache, schedule, work / f"{name}-hard.pt", chances / chances.sum())
+        follow("Training it on hard cases", schedule.steps, (step for step, _ in steps))
+
+    def _train_examiner(self, examiner: Examiner, work: Path, follow: Follow) -> None:
+        cache = Cache(work / "looks", work / "mailer-looks")
         chances = _by_style(cache, EXAMINED)
+        chances[self.sizes.looks :] *= MAILER_WEIGHT
         if self.without:
             code = 1 + KINDS.index(self.without)
             chances *= [not ((marks % SEVERE == code) & (marks != UNKNOWN)).any() for marks in cache.column("marks")]
-        return np.asarray(chances / chances.sum())
+
+        # Trials of the examiner share all the work before it, so each keeps a checkpoint of its own.
+        trial = "-".join(map(str, (self.sizes.examiner_steps, *asdict(self.emphasis).values(), self.without)))
+        schedule = Schedule(self.sizes.examiner_steps, rate=1e-3, decay=0.1, seed=self.seed)
+        examining = partial(losses.examining, emphasis=self.emphasis)
+        steps = fit(examiner, examining, cache, schedule, work / f"examiner-{trial}.pt", chances / chances.sum())
+        follow("Training the examiner", schedule.steps, (step for step, _ in steps))
 
 
 def _by_style(cache: Cache, weights: dict[str, float]) -> Array:

@@ -9,13 +9,22 @@ from parcelscope.decision import Calibration, SettingsError, calibration
 from parcelscope.digests import short_digest
 from parcelscope.evaluation.validation import lineage
 from parcelscope.perception import ModelError, files
+from parcelscope.pipeline import load_calibration
 from parcelscope.record import Frozen
 from parcelscope.station.errors import NotFoundError, StationError
 from parcelscope.station.runtime.instance import CONSOLE, SHIPPED, Station, model_history
 from parcelscope.station.store import now, tables, trail
 
 # All that is ever taken from a model folder. It is data, so nothing in the folder can run.
-DATA_FILES = (files.GRAPH, files.HEADS, files.THRESHOLDS, files.BACKBONE, calibration.FILE_NAME, lineage.FILE_NAME)
+DATA_FILES = (
+    files.GRAPH,
+    files.HEADS,
+    files.MANIFEST,
+    files.THRESHOLDS,
+    files.BACKBONE,
+    calibration.FILE_NAME,
+    lineage.FILE_NAME,
+)
 
 
 class Listed(Frozen):
@@ -105,7 +114,7 @@ def seen_photos(db: sa.Connection, id: str) -> set[str]:
 
 def _describe(folder: Path) -> tuple[str, Calibration | None, lineage.Lineage]:
     try:
-        version, fitted = files.ModelFolder.read(folder).version, Calibration.load(folder)
+        version, fitted = files.ModelFolder.read(folder).version, load_calibration(folder)
         return version, fitted and fitted.for_model(version), lineage.Lineage.load(folder)
     except (ModelError, SettingsError) as error:
         raise StationError(str(error)) from error

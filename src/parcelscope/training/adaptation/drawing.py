@@ -8,8 +8,9 @@ from typing import Self
 import numpy as np
 from numpy.random import Generator
 
+from parcelscope.perception.manifest import Thresholds
 from parcelscope.perception.outputs import SIDE
-from parcelscope.perception.search import CONTEXT, OVERLAP
+from parcelscope.perception.search.windows import TILE_OVERLAP, close_size
 from parcelscope.training.camera import photograph
 from parcelscope.training.framing import bounds, numbers, paste, window
 from parcelscope.training.labels import UNKNOWN, Example
@@ -90,9 +91,9 @@ def _frame(rng: Generator, example: Example, frame: str) -> tuple[Array, Array]:
     if frame == "whole" or not len(present):
         return full * rng.uniform(0.4, 0.6, 2), full * rng.uniform(0.8, 1.2, 2)
     if frame == "tile":
-        return full * rng.uniform(0.1, 0.9, 2), full.max() / (2 - OVERLAP) * rng.uniform(0.7, 1.15, 2)
+        return full * rng.uniform(0.1, 0.9, 2), full.max() / (2 - TILE_OVERLAP) * rng.uniform(0.7, 1.15, 2)
     centre, extent = bounds(example.parcels == rng.choice(present))  # small parcels need a second look most
-    size = np.maximum(np.sqrt(extent * extent.max()) * CONTEXT, 32) * log_uniform(rng, 0.78, 1.4)
+    size = close_size(extent, Thresholds().context) * log_uniform(rng, 0.85, 1.5)
     if frame == "stray":  # a second look at a false find
         centre = full * rng.random(2)
     return centre + rng.normal(0, 0.06, 2) * size, size * np.exp(rng.normal(0, 0.1, 2))

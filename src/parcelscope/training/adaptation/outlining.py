@@ -11,7 +11,7 @@ import torch
 
 from parcelscope.geometry import Box, Mask, box_iou
 from parcelscope.perception import Model, ModelError
-from parcelscope.perception.outlines import trace
+from parcelscope.perception.decode.outlines import trace
 from parcelscope.photo import Photo, read_photo
 from parcelscope.training.backbone import standardise
 from parcelscope.training.hardware import DEVICE, mixed_precision

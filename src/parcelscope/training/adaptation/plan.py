@@ -17,6 +17,7 @@ from parcelscope.perception import Model, files
 from parcelscope.training import examples, looks, losses
 from parcelscope.training.export import Heads
 from parcelscope.training.hardware import DEVICE
+from parcelscope.training.pool import Pool
 from parcelscope.training.recipe import Follow
 from parcelscope.training.resuming import claim
 from parcelscope.training.synthesis.dataset import synthesise
@@ -51,7 +52,9 @@ class Plan:
         rehearsed, unseen = (math.ceil(count * min(self.scale, 1)) for count in (REHEARSED_RENDERS, UNSEEN_RENDERS))
         follow("Rendering", rehearsed + unseen, synthesise(work / "renders", rehearsed + unseen, seed=RENDER_SEED))
 
-        teacher = Teacher(work, load_file(files.backbone(parent.folder)), follow, self.scale, self.seed)
+        teacher = Teacher(
+            work, load_file(files.ModelFolder.read(parent.folder).backbone()), follow, self.scale, self.seed
+        )
         self._teach(heads, site, teacher, examples.renders(work / "renders")[:rehearsed])
         child = _written(heads, parent.folder, work / "model")
         renders = Reading(complete=True).photos(read_dataset(work / "renders" / "annotations.json"))[rehearsed:]
@@ -65,7 +68,7 @@ class Plan:
         return record
 
     def _teach(self, heads: Heads, site: Site, teacher: Teacher, renders: list[examples.Source]) -> None:
-        rendered = partial(looks.draw, pool=looks.Pool(renders, [], [], [], []))
+        rendered = partial(looks.draw, pool=Pool(renders))
         rehearsal = teacher.cache("rehearsal", rendered, math.ceil(REHEARSAL_LOOKS * self.scale))
         if photos := site.for_locator:
             teacher.teach(LOCATING, heads.locator, losses.locating, Drawing.for_locator(photos), len(photos), rehearsal)
@@ -82,7 +85,8 @@ def _written(heads: Heads, parent: Path, folder: Path) -> Model:
     """The parent's calibration stays behind: it says nothing of other weights."""
     folder.mkdir(exist_ok=True)
     heads.save(folder)
-    for name in (files.GRAPH, files.THRESHOLDS, files.BACKBONE):
+    files.write_manifest(folder, files.ModelFolder.read(parent).manifest)
+    for name in (files.GRAPH, files.BACKBONE):
         if (parent / name).exists():
             shutil.copyfile(parent / name, folder / name)
     return Model.load(folder)

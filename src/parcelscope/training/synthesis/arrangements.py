@@ -13,6 +13,7 @@ from .breach import burst, hole, puncture, slash, tear
 from .carton import Closure, carton
 from .crush import batter, collapse, dent, wreck
 from .goods import fill
+from .handling import handle
 from .mailer import mailer
 from .noise import Array, log_uniform
 from .rips import rip
@@ -21,7 +22,7 @@ from .tube import tube
 from .water import soak
 from .wear import wear
 
-Subject = Literal["sound", "damaged", "unsealed", "mailer", "group"]
+Subject = Literal["sound", "damaged", "unsealed", "mailer", "handled mailer", "group"]
 SUBJECTS: tuple[Subject, ...] = (
     *("damaged", "sound", "mailer", "group", "unsealed"),
     *("damaged", "sound", "mailer", "group", "damaged"),
@@ -53,8 +54,10 @@ def arrange(rng: Generator, assets: Assets, toward: Array, subject: Subject) -> 
     facing = np.arctan2(toward[0], toward[2])
     if rng.random() < 0.2:  # square to the camera
         turn = facing + rng.integers(4) * np.pi / 2 + rng.normal(0, 0.06)
-    if subject == "mailer":
+    if subject in ("mailer", "handled mailer"):
         body = mailer(rng, assets, 1)
+        if subject == "handled mailer":
+            handle(rng, body)
         pose = _mailer_pose(rng, body)
         for _ in range(rng.choice(3, p=[0.55, 0.32, 0.13])):
             rip(rng, assets, body, pose @ turned(toward, -turn))

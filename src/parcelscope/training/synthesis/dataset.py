@@ -2,7 +2,7 @@
 
 import json
 import multiprocessing
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -18,6 +18,7 @@ from parcelscope.perception.outputs import KINDS
 from parcelscope.training.labels import SEVERE, severity
 from parcelscope.training.resuming import claim
 
+from .arrangements import SUBJECTS, Subject
 from .assets import Assets
 from .noise import Array
 from .render import render
@@ -27,7 +28,15 @@ CLASSES = ("parcel", *KINDS)
 NO_ASSETS = Assets()
 
 
-def synthesise(out: Path, count: int, *, seed: int = 0, side: int = 384, assets: Assets = NO_ASSETS) -> Iterator[int]:
+def synthesise(
+    out: Path,
+    count: int,
+    *,
+    seed: int = 0,
+    side: int = 384,
+    assets: Assets = NO_ASSETS,
+    subjects: Sequence[Subject] = SUBJECTS,
+) -> Iterator[int]:
     """Make `out` hold at least `count` renders and their annotations.json. Yields how many are done so far."""
     if side % LIGHT_STEP or not 32 <= side <= 4096:
         raise ValueError(f"the picture's side must be a multiple of {LIGHT_STEP} from 32 to 4096, not {side}")
@@ -37,7 +46,7 @@ def synthesise(out: Path, count: int, *, seed: int = 0, side: int = 384, assets:
     missing = [index for index in range(count) if not (_part(out, index).exists() and (out / _name(index)).exists())]
     yield count - len(missing)
     with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn"), initializer=_use_one_core) as pool:
-        for done, _ in enumerate(pool.map(partial(_write, out, seed, assets, side), missing), 1):
+        for done, _ in enumerate(pool.map(partial(_write, out, seed, assets, side, subjects), missing), 1):
             yield count - len(missing) + done
     _gather(out)
 
@@ -55,8 +64,8 @@ def _part(out: Path, index: int) -> Path:
     return out / "parts" / f"{index:06}.json"
 
 
-def _write(out: Path, seed: int, assets: Assets, side: int, index: int) -> None:
-    picture, name = render(seed, index, assets, side), _name(index)
+def _write(out: Path, seed: int, assets: Assets, side: int, subjects: Sequence[Subject], index: int) -> None:
+    picture, name = render(seed, index, assets, side, subjects), _name(index)
     Image.fromarray(picture.pixels).save(out / name, quality=95, subsampling=0)
     parcels = []
     for number in np.unique(picture.parcels[picture.parcels > 0]):

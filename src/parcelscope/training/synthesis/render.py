@@ -1,12 +1,14 @@
 """A scene as a picture with its labels. Paint is applied after tracing, which keeps fine detail free of noise."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 from numpy.random import Generator
 
 from parcelscope.training.labels import Example
 
-from .arrangements import SUBJECTS
+from .arrangements import SUBJECTS, Subject
 from .assets import Assets
 from .light import look_up
 from .noise import Array, dot, unit
@@ -17,10 +19,10 @@ from .trace import Trace, trace
 GAMMA = 2.2
 
 
-def render(seed: int, index: int, assets: Assets, side: int) -> Example:
-    """The picture with this index in the series of this seed. `side` is even."""
+def render(seed: int, index: int, assets: Assets, side: int, subjects: Sequence[Subject] = SUBJECTS) -> Example:
+    """The picture with this index in the series of this seed, which shows the subjects in turn. `side` is even."""
     rng = np.random.default_rng([seed, index])
-    world = scene(rng, assets, SUBJECTS[index % len(SUBJECTS)])
+    world = scene(rng, assets, subjects[index % len(subjects)])
     numbered = [(0, body) for body in world.others] + list(enumerate(world.parcels, 1))
     sheets = [(number, body, sheet) for number, body in numbered for sheet in body.sheets]
     seen = trace(rng, world, [sheet for *_, sheet in sheets], side)

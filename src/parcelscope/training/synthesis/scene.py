@@ -27,7 +27,7 @@ class Scene:
 
 
 def scene(rng: Generator, assets: Assets, subject: Subject) -> Scene:
-    low_middle_high = [0.05, 0.4, 0.55] if subject == "mailer" else [0.17, 0.6, 0.23]
+    low_middle_high = [0.05, 0.4, 0.55] if subject.endswith("mailer") else [0.17, 0.6, 0.23]
     elevation = np.radians(rng.choice(rng.uniform([6, 24, 58], [26, 58, 89]), p=low_middle_high))
     azimuth = rng.uniform(0, 2 * np.pi)
     toward = np.array([np.cos(elevation) * np.sin(azimuth), np.sin(elevation), np.cos(elevation) * np.cos(azimuth)])

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from parcelscope.perception.network import Array
+from parcelscope.perception.outputs import Array
 
 
 def trace(field: Array, *, least: float = 0.0) -> list[Array]:

@@ -1,4 +1,4 @@
-"""Fill a model's graph with the backbone's weights and its own, and quantise them. Run as a program by `files`."""
+"""Fill a model's graph with the backbone's weights and its own, and quantise them. Run as a program by `cache`."""
 
 import sys
 import tempfile
@@ -15,6 +15,7 @@ from parcelscope.digests import file_digest
 from parcelscope.perception.files import GRAPH, HEADS
 
 BACKBONE_WIDTH = 384
+MATRICES_IN_A_BLOCK = 4
 
 
 def assemble(source: Path, backbone: Path, folder: Path, *, quantised: bool) -> None:
@@ -42,7 +43,10 @@ def assemble(source: Path, backbone: Path, folder: Path, *, quantised: bool) -> 
 
 
 def _quantise(path: Path) -> None:
-    """The backbone's matrices, to 7 bits: with 8, processors without VNNI saturate. The heads stay as trained."""
+    """The backbone's matrices, to 7 bits: with 8, processors without VNNI saturate.
+
+    The heads stay as trained. So does the first block, whose few very large activations would cause most of the error.
+    """
     (graph := ONNXModel(model := onnx.load(path, format="protobuf"))).replace_gemm_with_matmul()
     large = {weight.name for weight in graph.initializer() if min(weight.dims, default=0) >= BACKBONE_WIDTH}
     nodes = [node.name for node in graph.nodes() if node.op_type == "MatMul" and node.input[1] in large]
@@ -53,7 +57,7 @@ def _quantise(path: Path) -> None:
         per_channel=True,
         reduce_range=True,
         weight_type=QuantType.QInt8,
-        nodes_to_quantize=nodes,
+        nodes_to_quantize=nodes[MATRICES_IN_A_BLOCK:],
         extra_options={"DefaultTensorType": TensorProto.FLOAT},
     )
 

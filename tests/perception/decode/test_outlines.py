@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from parcelscope.geometry import Mask
-from parcelscope.perception.outlines import trace
+from parcelscope.perception.decode.outlines import trace
 
 Y, X = (np.mgrid[:64, :64].astype("f4") + 0.5) / 64
 

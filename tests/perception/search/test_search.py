@@ -2,17 +2,20 @@
 
 import gc
 import weakref
+from functools import partial
 from itertools import combinations
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
+from scipy.special import logit
 
 from parcelscope.geometry import Box, box_iou
-from parcelscope.perception import Model, quality, search
+from parcelscope.perception import Model, doubts
+from parcelscope.perception.manifest import Thresholds
 from parcelscope.perception.outputs import GRID, KINDS, Outputs
-from parcelscope.perception.thresholds import Thresholds
+from parcelscope.perception.search import search
 from parcelscope.photo import read_photo
 
 
@@ -32,6 +35,8 @@ def network(pixels):
         kinds=np.eye(len(KINDS), dtype="f4")[KINDS.index("hole")][:, None, None] * np.full((32, 32), 9, "f4"),
         severity=cv2.resize(damaged, (GRID, GRID), interpolation=cv2.INTER_AREA).ravel() * 16 - 6,
         familiarity=np.ones(GRID**2, "f4"),
+        foreground=np.where(owner > 0, 5, -9).astype("f4"),
+        packaging=np.tile(np.array([0, 4, 0], "f4"), (GRID**2, 1)),
     )
 
 
@@ -52,6 +57,7 @@ def test_one_clear_large_parcel_takes_one_look():
     assert len(seen.transforms) == 1
     assert box_iou(parcel.box, (300, 200, 1300, 1000)) > 0.97
     assert (parcel.damage, parcel.doubts, seen.doubts) == ((), (), ())
+    assert parcel.packaging == "mailer"
 
 
 def test_a_small_parcel_is_judged_from_a_crop_of_the_full_photo():
@@ -63,19 +69,42 @@ def test_a_small_parcel_is_judged_from_a_crop_of_the_full_photo():
     assert parcel.damage_score > 0.9
 
 
-@pytest.mark.parametrize(("from_afar", "looks", "marked"), [(-3, 1, 0), (-0.5, 2, 1), (5, 1, 1)])
-def test_only_a_hole_that_is_too_faint_to_mark_gets_a_closer_look(from_afar, looks, marked):
-    logits, hole = iter([from_afar, 5]), (500, 500, 700, 650)
+def test_a_close_verdict_is_the_same_for_a_photo_and_its_mirror_image():
+    def lopsided(pixels):
+        is_bright_on_the_left = pixels[:, :112].mean() > pixels[:, 112:].mean()
+        return network(pixels)._replace(severity=np.full(GRID**2, 0.4 if is_bright_on_the_left else -1.4, "f4"))
 
-    def short_sighted(pixels):
-        outputs = network(pixels)
-        return outputs._replace(damage=np.minimum(outputs.damage, next(logits)), severity=np.full(GRID**2, 1.6))
+    model, pixels = Model(lopsided, Thresholds(), "test", Path()), np.full((900, 900, 3), 70, np.uint8)
+    pixels[200:700, 200:700], pixels[:, :150] = (200, 150, 90), 140
+    seen = [model.perceive(read_photo(np.ascontiguousarray(pixels[:, ::step]))) for step in (1, -1)]
+    assert [logit(one.parcels[0].damage_score) for one in seen] == pytest.approx([-0.5, -0.5], abs=1e-4)
+    assert seen[0].transforms[-1].steps[-1] == search.MIRROR
 
-    model = Model(short_sighted, Thresholds(), "test", Path())
-    seen = model.perceive(scene(1600, 1600, [(200, 200, 1400, 1400)], [hole]))
-    [parcel] = seen.parcels
-    assert (len(seen.transforms), len(parcel.damage)) == (looks, marked)
-    assert all(box_iou(region.box, hole) > 0.6 for region in parcel.damage)
+
+def blind_to_wrecks(pixels, *, from_close_up):
+    """Proposes no box for a parcel with damage on it, from afar and perhaps from close up too."""
+    outputs = network(pixels)
+    wrecked = np.isin(outputs.kernels.argmax(1), outputs.kernels.argmax(1)[outputs.severity > 0])
+    unseen = wrecked & (from_close_up | (outputs.boxes[:, 2] - outputs.boxes[:, 0] < 0.5))
+    return outputs._replace(scores=np.where(unseen, -9, outputs.scores))
+
+
+def test_a_wreck_that_no_box_was_proposed_for_is_found_from_close_up():
+    model = Model(partial(blind_to_wrecks, from_close_up=False), Thresholds(), "test", Path())
+    seen = model.perceive(scene(900, 900, [(50, 50, 450, 450), (550, 550, 850, 850)], [(600, 600, 780, 780)]))
+    assert (sorted(len(parcel.damage) for parcel in seen.parcels), seen.doubts) == ([0, 1], ())
+
+
+def test_a_scene_with_parcels_that_cannot_be_told_apart_is_doubted():
+    model = Model(partial(blind_to_wrecks, from_close_up=True), Thresholds(), "test", Path())
+    seen = model.perceive(scene(900, 900, [(50, 50, 450, 450), (550, 550, 850, 850)], [(600, 600, 780, 780)]))
+    assert (len(seen.parcels), seen.doubts) == (1, (doubts.UNSEPARATED,))
+
+
+def test_a_suspect_parcel_with_nothing_to_mark_is_doubted():
+    model = Model(lambda pixels: network(pixels)._replace(severity=np.ones(GRID**2)), Thresholds(), "test", Path())
+    [parcel] = model.perceive(scene(900, 900, [(100, 100, 700, 700)])).parcels
+    assert (parcel.damage, parcel.doubts) == ((), (doubts.UNEXPLAINED,))
 
 
 @pytest.mark.parametrize(("width", "height"), [(2400, 1800), (4800, 300)])
@@ -90,7 +119,7 @@ def test_each_parcel_of_a_crowd_is_found_once(width, height):
 def test_parcels_past_the_last_look_are_kept_and_doubted(monkeypatch):
     monkeypatch.setattr(search, "MOST_LOOKS", 1)
     parcels = MODEL.perceive(scene(900, 900, [(50, 50, 350, 350), (500, 500, 800, 800)])).parcels
-    assert [parcel.doubts for parcel in parcels] == [(quality.NOT_CLOSE,)] * 2
+    assert [parcel.doubts for parcel in parcels] == [(doubts.NOT_CLOSE,)] * 2
 
 
 def test_a_clear_find_that_its_second_look_misses_is_kept_and_doubted(monkeypatch):
@@ -98,10 +127,10 @@ def test_a_clear_find_that_its_second_look_misses_is_kept_and_doubted(monkeypatc
         outputs = network(pixels)
         return outputs._replace(scores=np.minimum(outputs.scores, 1.3))
 
-    monkeypatch.setattr(search.Search, "closer", lambda *_: (None, []))
+    monkeypatch.setattr(search.Search, "close_up", lambda *_: (None, []))
     model = Model(less_sure, Thresholds(), "test", Path())
     parcels = model.perceive(scene(900, 900, [(50, 50, 550, 550), (650, 650, 850, 850)])).parcels
-    assert sorted(parcel.doubts for parcel in parcels) == [(), (quality.NOT_CLOSE,)]
+    assert sorted(parcel.doubts for parcel in parcels) == [(), (doubts.NOT_CLOSE,)]
 
 
 def test_a_faint_detection_beside_a_large_parcel_gets_a_closer_look():
@@ -128,12 +157,12 @@ def test_a_photo_is_freed_at_once_and_not_by_the_collector():
 
 
 def test_a_few_pixels_are_too_few_to_judge():
-    [parcel] = MODEL.perceive(scene(60, 60, [(10, 10, 45, 45)])).parcels
-    assert parcel.doubts == (quality.TOO_SMALL,)
+    [parcel] = MODEL.perceive(scene(60, 60, [(5, 5, 50, 50)])).parcels
+    assert parcel.doubts == (doubts.TOO_SMALL,)
 
 
 def test_a_box_from_another_detector_is_doubted_where_nothing_is_made_out():
     boxes = [(Box(90, 90, 410, 410), 0.7), (Box(600, 600, 800, 800), 0.6)]
     there, absent = MODEL.examine(scene(900, 900, [(100, 100, 400, 400)]), boxes).parcels
     assert (there.box, there.score, there.doubts) == (*boxes[0], ())
-    assert absent.doubts == (quality.NOT_CLOSE,)
+    assert absent.doubts == (doubts.NOT_CLOSE,)

@@ -4,38 +4,45 @@ import threading
 from collections import deque
 from concurrent.futures import Future
 from functools import cached_property
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import onnxruntime
-from numpy.typing import NDArray
 
 from parcelscope.cores import cores
-from parcelscope.perception.files import ModelError, ModelFolder
-from parcelscope.perception.outputs import Outputs
+from parcelscope.perception.errors import ModelError
+from parcelscope.perception.files import ModelFolder
+from parcelscope.perception.outputs import Array, Outputs
+from parcelscope.perception.runtime.cache import runnable
 
-Array = NDArray[Any]
 Device = Literal["cpu", "cuda"]
 
 CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 LARGEST_BATCH = 32
 CALM = 6  # fewer lone looks than this are a lull, in which the other threads are busy decoding
 MOST_THREADS = 8  # for one look, whose steps are too small to share out much further
+NO_GPU = (
+    "there is no GPU to run on: it takes an NVIDIA GPU, and onnxruntime-gpu in place of onnxruntime. "
+    "Installing parcelscope again brings onnxruntime back, so replace it after each upgrade"
+)
 
 
 def _run(session: onnxruntime.InferenceSession, looks: Array) -> list[Outputs[Array]]:
-    return list(map(Outputs._make, zip(*session.run(Outputs._fields, {"look": looks}), strict=True)))
+    names = [output.name for output in session.get_outputs()]
+    batches = session.run(names, {"look": looks})
+    return [Outputs(**dict(zip(names, arrays, strict=True))) for arrays in zip(*batches, strict=True)]
 
 
 class CpuNetwork:
-    """Quantised, a look at a time, since batches gain nothing on a CPU.
+    """A look at a time, since batches gain nothing on a CPU.
 
     A lone look is spread over the cores. When threads bring enough looks to fill them, each keeps to its own core,
     which spares the waiting after every step. The results are the same.
     """
 
     def __init__(self, folder: ModelFolder) -> None:
-        self._path, self._cores = folder.runnable(quantised=True), cores()
+        self._path = runnable(folder, quantised=folder.manifest.precision == "int8")
+        self._cores = cores()
         self._spread = self._session(min(self._cores, MOST_THREADS))
         self._running: set[int] = set()
         self._lone = CALM  # the looks in a row that found cores to spare
@@ -64,12 +71,13 @@ class BatchedNetwork:
     """In float32. The looks that threads bring while one batch runs make up the next, so none waits for a full one."""
 
     def __init__(self, folder: ModelFolder, provider: str = CUDA) -> None:
-        absent = "there is no GPU to run on: it takes an NVIDIA GPU, and onnxruntime-gpu in place of onnxruntime"
         if provider not in onnxruntime.get_available_providers():
-            raise ModelError(absent)
-        self._session = onnxruntime.InferenceSession(folder.runnable(quantised=False), providers=[provider])
+            raise ModelError(NO_GPU)
+        if provider == CUDA:
+            onnxruntime.preload_dlls()  # CUDA and cuDNN from pip are not on the system's library path
+        self._session = onnxruntime.InferenceSession(runnable(folder, quantised=False), providers=[provider])
         if provider not in self._session.get_providers():  # ONNX Runtime falls back to the CPU with only a warning
-            raise ModelError(absent)
+            raise ModelError(NO_GPU)
         self._session.disable_fallback()
         self._waiting: deque[tuple[Array, Future[Outputs[Array]]]] = deque()
         self._turn = threading.Lock()

@@ -5,17 +5,10 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from parcelscope.perception.network import Array
-from parcelscope.perception.outputs import SIDE
-from parcelscope.perception.search import Seen
-from parcelscope.perception.thresholds import Thresholds
+from parcelscope.perception.manifest import Thresholds
+from parcelscope.perception.outputs import SIDE, Array
+from parcelscope.perception.search.search import Parcel
 from parcelscope.photo import Photo
-
-DARKEST = 40  # of 255, for the brightest hundredth of a look
-MOST_CLIPPED = 0.6  # of a parcel
-LEAST_SHARPNESS = 1.3  # see `sharpness`
-COARSEST_JPEG = 60  # passed below quality 14, where creases are lost though edges stay crisp
-LEAST_SIDE = 48  # in the photo's pixels, of a square as large as the parcel
 
 RETAKE = "take the photo again."
 DARK = f"It is too dark to judge. Add light and {RETAKE}"
@@ -27,45 +20,50 @@ HIDDEN = f"Too much of it is hidden. Uncover it and {RETAKE}"
 UNFAMILIAR = "It is unlike the parcels that the model was trained on. Inspect it by hand."
 UNEXPLAINED = f"It may be damaged, but no place could be marked. Inspect it by hand, or move closer and {RETAKE}"
 COMPRESSED = f"The photo is too heavily compressed to judge. Raise the JPEG quality and {RETAKE}"
+UNSEPARATED = f"The parcels could not all be told apart. Photograph them one at a time, or part them and {RETAKE}"
 UNSURE = f"Nothing in the photo is clearly a parcel. Show the whole parcel and {RETAKE}"
 
 
-def photo_doubts(photo: Photo, overview: Array, parcels: list[Seen], thresholds: Thresholds) -> Iterator[str]:
-    """A clear parcel answers for itself: a dark or soft background is no fault."""
-    if photo.jpeg_step > COARSEST_JPEG:
+def photo_doubts(photo: Photo, overview: Array, parcels: list[Parcel], thresholds: Thresholds) -> Iterator[str]:
+    """`overview` is the whole photo as a look. Once a parcel is clear, a dark or blurred background is no fault."""
+    if photo.jpeg_step > thresholds.coarsest_jpeg:
         yield COMPRESSED
-    if not any(seen.score >= thresholds.clear for seen in parcels):
-        if fault := _fault(overview, np.ones((SIDE, SIDE), np.uint8)):
+    if not any(parcel.score >= thresholds.clear for parcel in parcels):
+        if fault := _picture_fault(overview, np.ones((SIDE, SIDE), np.uint8), thresholds):
             yield fault.replace("It is", "The photo is")
         elif parcels:
             yield UNSURE
 
 
-def parcel_doubts(seen: Seen, thresholds: Thresholds, *, marked: bool) -> Iterator[str]:
-    find = seen.find
-    if find.mask.area < LEAST_SIDE**2:
+def parcel_doubts(parcel: Parcel, thresholds: Thresholds, *, marked: bool) -> Iterator[str]:
+    candidate = parcel.candidate
+    on_parcel = (cv2.resize(candidate.mask_logits, (SIDE, SIDE)) > 0).view(np.uint8)
+    if candidate.mask.area < thresholds.least_side**2:
         yield TOO_SMALL
-    elif fault := _fault(find.look.view.pixels, (cv2.resize(find.field, (SIDE, SIDE)) > 0).view(np.uint8)):
+    elif fault := _picture_fault(candidate.look.view.pixels, on_parcel, thresholds):
         yield fault
-    elif not seen.close:
+    elif not parcel.seen_close:
         yield NOT_CLOSE
-    elif find.hidden > thresholds.hidden:
+    elif candidate.hidden > thresholds.hidden:
         yield HIDDEN
-    elif find.familiarity < thresholds.familiar:
+    elif candidate.familiarity < thresholds.familiar:
         yield UNFAMILIAR
-    elif not marked and 0 < seen.severity < thresholds.borderline[1]:
+    elif not marked and thresholds.suspect < candidate.severity < thresholds.wrecked:
         yield UNEXPLAINED
 
 
-def _fault(pixels: Array, where: Array) -> str | None:
+def _picture_fault(pixels: Array, where: Array, thresholds: Thresholds) -> str | None:
+    """What is wrong with the light or the focus in this part of a look, if anything."""
     grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
-    around = cv2.dilate(where, np.ones((9, 9), np.uint8))  # its outline shows light and focus where its faces are plain
-    if _top(grey, around) < DARKEST:
+    # A parcel's outline shows light and focus even where its faces are plain.
+    around = cv2.dilate(where, np.ones((9, 9), np.uint8))
+    if _top(grey, around) < thresholds.darkest:
         return DARK
     red, green, blue = cv2.split(cv2.threshold(pixels, 249, 1, cv2.THRESH_BINARY)[1])
-    if cv2.mean((red + green + blue >= 2).view(np.uint8), where)[0] > MOST_CLIPPED:  # brown burns out to yellow first
+    clipped = red + green + blue >= 2  # brown burns out to yellow first
+    if cv2.mean(clipped.view(np.uint8), where)[0] > thresholds.most_clipped:
         return BLOWN_OUT
-    return BLURRED if sharpness(grey, around) < LEAST_SHARPNESS else None
+    return BLURRED if sharpness(grey, around) < thresholds.least_sharpness else None
 
 
 def sharpness(grey: Array, where: Array) -> float:
