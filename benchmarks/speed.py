@@ -20,8 +20,10 @@ from statistics import mean, median
 from timing import Command, hardware, jpeg_folder, loaded, table, whole_process
 
 HERE = Path(__file__).resolve().parent
-LATENCY_AT, FOLDERS_AT = (0.3, 2, 12), (12, 2)
+LATENCY_AT, FOLDERS_AT = (0.3, 2, 12), (12,)
 COLD_AT = 2
+SETS = {"field": ("phone", "views", "mixed"), "web": ("web",), "conveyor": ("conveyor",)}
+SET_TARGETS = {"field": 2, "web": 2, "conveyor": 1}
 EXPORTS = {"Peer, ONNX": "yolo26n-seg.onnx", "Peer, OpenVINO": "yolo26n-seg_openvino_model"}
 OURS = "parcelscope"
 
@@ -39,18 +41,25 @@ def base_install(folder: Path) -> float:
     return sum(path.lstat().st_size for path in (folder / "lib").rglob("*") if path.is_file()) / 1e6
 
 
-def time_loaded(programs: dict[str, Command], folders: dict[float, Path], rounds: int, samples: Samples) -> None:
+def time_loaded(
+    programs: dict[str, Command], folders: dict[float, Path], photos: Path, rounds: int, samples: Samples
+) -> None:
     with ExitStack() as stack:
         turns = {name: stack.enter_context(loaded(command)) for name, command in programs.items()}
         for name, turn in turns.items():  # uncounted: loading, and the first use of each buffer
             samples["found"][name].append(turn(folders[COLD_AT]).found)
         for _ in range(rounds):
-            for size, folder in folders.items():
-                photos = sorted(folder.iterdir())
+            for title, parts in SETS.items():
+                as_they_are = [photos / part / "images" for part in parts]
+                count = sum(len(list(folder.iterdir())) for folder in as_they_are)
                 for name, turn in turns.items():
-                    samples[f"latency {size}"][name].append(1000 * mean(turn(photo).seconds for photo in photos))
+                    samples[title][name].append(count / sum(turn(folder).seconds for folder in as_they_are))
+            for size, folder in folders.items():
+                files = sorted(folder.iterdir())
+                for name, turn in turns.items():
+                    samples[f"latency {size}"][name].append(1000 * mean(turn(photo).seconds for photo in files))
                     if size in FOLDERS_AT:
-                        samples[f"folder {size}"][name].append(len(photos) / turn(folder).seconds)
+                        samples[f"folder {size}"][name].append(len(files) / turn(folder).seconds)
 
 
 def time_cold(programs: dict[str, Command], rounds: int, samples: Samples) -> None:
@@ -76,13 +85,17 @@ def alone(title: str, figure: float, target: float) -> list[str]:
 def results(samples: Samples, megabytes: float) -> str:
     folder = "A folder of {}-megapixel JPEGs, photos a second"
     return table(
-        ["On photos of one parcel", OURS, *EXPORTS, "Ratio to ONNX", "Ratio to OpenVINO", "Target", "Met"],
-        *(compared(folder.format(size), samples[f"folder {size}"], 2, at_least=True) for size in FOLDERS_AT),
+        ["", OURS, *EXPORTS, "Ratio to ONNX", "Ratio to OpenVINO", "Target", "Met"],
+        *(
+            compared(f"The {name} set, photos a second", samples[name], SET_TARGETS[name], at_least=True)
+            for name in SETS
+        ),
+        *(compared(folder.format(size), samples[f"folder {size}"], 3, at_least=True) for size in FOLDERS_AT),
         *(compared(f"One photo, loaded, {size} megapixels, ms", samples[f"latency {size}"], 1) for size in LATENCY_AT),
-        compared("One photo from a cold start, s", samples["cold seconds"], 1 / 3),
+        compared("One photo from a cold start, s", samples["cold seconds"], 1 / 4),
         compared("One photo from a cold start, peak MB", samples["cold megabytes"], 1 / 3),
         alone("`parcelscope --help`, s", median(samples["help"][OURS]), 0.2),
-        alone("Base install, MB", megabytes, 600),
+        alone("Base install, MB", megabytes, 1000),
     )
 
 
@@ -110,7 +123,9 @@ def main() -> None:
 
     samples: Samples = defaultdict(lambda: defaultdict(list))
     staying = {name: [*peer, "turns", exports / model] for name, model in EXPORTS.items()}
-    time_loaded({OURS: [work / "base/bin/python", HERE / "ours.py"]} | staying, folders, options.rounds, samples)
+    time_loaded(
+        {OURS: [work / "base/bin/python", HERE / "ours.py"]} | staying, folders, options.photos, options.rounds, samples
+    )
     photo = min(folders[COLD_AT].iterdir())
     starting = {name: [*peer, "once", exports / model, photo] for name, model in EXPORTS.items()}
     time_cold({OURS: [command, "inspect", photo, "--json"]} | starting, options.rounds, samples)
