@@ -97,6 +97,12 @@ def test_something_unknown_that_touches_a_parcel_is_not_lost(inspect, size):
     assert "review" in actions(inspect(film([*ONE, behind], steady(1.7))))
 
 
+def test_a_tiny_parcel_that_stays_against_a_large_one_shares_its_record(inspect):
+    flap = Rider(carton(PALE, (32, 32)), -0.2, 0.5 - (90 + 16) / 360)
+    (record,) = inspect(film([Rider(carton(size=(200, 180)), -0.2), flap], steady(1.5)))
+    assert (record.recommendation.action, doubts(record)) == ("review", {judging.ACCOMPANIED})
+
+
 def test_blurred_frames_are_passed_over(inspect):
     frames = film(ONE, steady(1.5))
     (record,) = inspect(frame if 28 <= n < 33 else cv2.blur(frame, (9, 9)) for n, frame in enumerate(frames))

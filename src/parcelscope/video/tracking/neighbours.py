@@ -15,15 +15,17 @@ def note_company(tracks: list[Track]) -> None:
     """Add the latest step to each track's way alone, or to its way beside a larger parcel."""
     parcels = [track for track in tracks if (track.recognised or track.is_passage) and not track.hidden]
     for track in tracks:
-        if track.hidden or track.best_score >= SURE_SCORE:
+        if track.hidden:
             continue
-        hosts = [one for one in parcels if _may_be_part(track.outline, one.outline)]
+        sure = track.best_score >= SURE_SCORE
+        larger = [one for one in parcels if not sure or track.side <= FRINGE_SIZE * one.side]
+        hosts = [one for one in larger if _may_be_part(track.outline, one.outline)]
         if not hosts:
             track.distance_alone += math.hypot(*track.shift)
             track.frames_alone += 1
             continue
         host = max(hosts, key=lambda one: one.outline.depth_of(track.outline.centre))
-        if track.side > FRINGE_SIZE * host.side:
+        if sure or track.side > FRINGE_SIZE * host.side:
             track.distance_beside += math.hypot(*track.shift)
             if track.distance_beside > COMPANY_DISTANCE:
                 host.company.add(track)

@@ -81,7 +81,9 @@ class Track:
     def is_passage(self) -> bool:
         """Whether it deserves a record: it is a parcel that moved, or something else that clearly moved through."""
         if self.best_score >= SURE_SCORE:
-            return self.travelled >= (MOVED if self.interrupted else PARCEL_DISTANCE)
+            # A tiny one that never leaves the side of a large one may be its flap. Both then go to a person as one.
+            attached = self.distance_beside > COMPANY_DISTANCE and self.distance_alone < PARCEL_DISTANCE
+            return not attached and self.travelled >= (MOVED if self.interrupted else PARCEL_DISTANCE)
         frames = OFFSHOOT_FRAMES if self.born_beside else THING_FRAMES
         return min(self.travelled, self.distance_alone) >= THING_DISTANCE and self.frames_alone >= frames
 
