@@ -15,7 +15,7 @@ from parcelscope.cli.common.samples import SAMPLES
 from parcelscope.digests import file_digest
 from parcelscope.perception import files
 from parcelscope.pipeline import Inspector
-from parcelscope.training.adaptation import course, plan
+from parcelscope.training.adaptation import fine_tuning, plan
 from parcelscope.training.adaptation.record import Figure
 
 OUTLINE = {"segmentation": [[20, 10, 120, 10, 120, 90, 20, 90]]}
@@ -54,7 +54,7 @@ def adapted(tmp_path_factory):
         raise KeyboardInterrupt
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(course, "blend", stop)
+        patch.setattr(fine_tuning, "blend", stop)
         assert train(*arguments).exit_code == 130
     assert not (folder / "model").exists()
     assert "other settings" in train(*arguments, "--seed", "1").stderr
