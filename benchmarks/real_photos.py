@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 from degrade import DEGRADATIONS, HARMLESS
 from PIL import Image, ImageDraw, ImageOps
+from scipy.special import logit
 from scipy.stats import binomtest
 from sklearn.model_selection import StratifiedGroupKFold
 
@@ -173,6 +174,8 @@ def upright(case):
 
 def report_packaging(cases):
     labelled = [case for case in cases if case.get("packaging") and case["seen"].parcels]
+    mailers = [case for case in labelled if case["packaging"] == "mailer"]
+    print("severities of intact mailers:", np.sort(logit([top_score(case) for case in mailers])).round(1))
     print("packaging right:", rate(case["seen"].parcels[0].packaging == case["packaging"] for case in labelled))
 
 

@@ -32,6 +32,7 @@ TOY = Recipe(
         mailer_renders=1,
         mailer_looks=2,
         distant_looks=2,
+        scene_looks=2,
         locator_steps=4,
         hard_case_steps=2,
         examiner_steps=30,

@@ -19,6 +19,7 @@ NOT_CLOSE = f"It could not be made out from close up. Photograph it alone, or mo
 HIDDEN = f"Too much of it is hidden. Uncover it and {RETAKE}"
 UNFAMILIAR = "It is unlike the parcels that the model was trained on. Inspect it by hand."
 UNEXPLAINED = f"It may be damaged, but no place could be marked. Inspect it by hand, or move closer and {RETAKE}"
+MAYBE_TORN = "It is a mailer, and a small tear cannot be ruled out. Check its corners and seams by hand."
 COMPRESSED = f"The photo is too heavily compressed to judge. Raise the JPEG quality and {RETAKE}"
 UNSEPARATED = f"The parcels could not all be told apart. Photograph them one at a time, or part them and {RETAKE}"
 UNSURE = f"Nothing in the photo is clearly a parcel. Show the whole parcel and {RETAKE}"
@@ -48,6 +49,8 @@ def parcel_doubts(parcel: Parcel, thresholds: Thresholds, *, marked: bool) -> It
         yield HIDDEN
     elif candidate.familiarity < thresholds.familiar:
         yield UNFAMILIAR
+    elif candidate.packaging == "mailer" and thresholds.sound_mailer < candidate.severity < thresholds.wrecked:
+        yield MAYBE_TORN
     elif not marked and thresholds.suspect < candidate.severity < thresholds.wrecked:
         yield UNEXPLAINED
 

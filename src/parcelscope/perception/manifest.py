@@ -36,7 +36,7 @@ class Thresholds(Frozen):
     context: float = Field(default=1.4, ge=1)  # a close look's size, over its parcel's
 
     # Damage
-    borderline: tuple[float, float] = (-2.0, 3.5)  # a severity between these is averaged with a mirrored look
+    sound: float = -2.0  # a severity between this and `wrecked` is averaged with a mirrored look
     damage_peak: float = 3.2  # a region must reach this, on a parcel of severity 0
     damage_trust: float = 0.8  # and this much less for each unit of severity
     damage_depth: float = 1.4  # its edge lies this far under the highest logit nearby
@@ -47,12 +47,13 @@ class Thresholds(Frozen):
     # Doubts
     hidden: Probability = 0.12  # the most of a parcel that may seem covered; on real photos the estimate runs low
     suspect: float = 0.6  # from this severity up to `wrecked`, a parcel with no damage marked is doubted
-    familiar: float = 0.6  # the least likeness to the parcels of training
+    sound_mailer: float = -4.0  # a mailer is doubted from this severity: a small tear looks much like a crumpled corner
+    familiar: float = 0.64  # the least likeness to the parcels of training
     darkest: float = 40  # of 255, for the brightest hundredth of a parcel
     most_clipped: Probability = 0.6  # the share of a parcel that may be blown out
     least_sharpness: float = 1.3  # see `doubts.sharpness`
     coarsest_jpeg: float = 60  # a JPEG's rounding step. Under quality 14 creases are lost, though edges stay crisp
-    least_side: float = 72  # in the photo's pixels, of a square as large as the parcel
+    least_side: float = 96  # in the photo's pixels, of a square as large as the parcel
 
 
 class Manifest(Frozen):

@@ -25,7 +25,9 @@ class ReleasedThresholds(Frozen):
     def manifest(self) -> Manifest:
         """Today's defaults, with this file's values where they mean the same. These networks score parcels lower."""
         kept = self.model_dump(include=set(Thresholds.model_fields))
-        return Manifest(thresholds=Thresholds(**kept | {"clear": self.sound_parcel, "wrecked": 1.5, "suspect": 0}))
+        sound, wrecked = self.borderline
+        renamed = {"clear": self.sound_parcel, "sound": sound, "wrecked": wrecked, "suspect": 0}
+        return Manifest(thresholds=Thresholds(**kept | renamed))
 
     def model_version(self, network: str) -> str:
         """The version that release 0.1 gave this model, and wrote into its calibration."""

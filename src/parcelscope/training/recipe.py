@@ -47,7 +47,8 @@ EXAMINED = {
 Small parcels show it little. Real cartons are nearly all sound, so from many it would learn that real means sound.
 """
 MAILER_WEIGHT = 1.5  # for the examiner, of a look at a handled mailer
-DISTANT_WEIGHT = 4  # for the locator's last steps, of a look at distant parcels
+HARD_CASE_WEIGHT = 3  # for the locator's last steps, of a look that is not of the main series
+MAILER_SCENES = {"whole": 0.45, "belt": 0.2, "distant": 0.1, "empty": 0.25}
 
 
 @dataclass(frozen=True)
@@ -57,8 +58,9 @@ class Sizes:
     mailer_renders: int = 900
     mailer_looks: int = 2048
     distant_looks: int = 1280
+    scene_looks: int = 1280
     locator_steps: int = 10000
-    hard_case_steps: int = 1000
+    hard_case_steps: int = 1400
     examiner_steps: int = 6000
 
     def scaled(self, factor: float) -> "Sizes":
@@ -97,9 +99,9 @@ class Recipe:
             calibration.model_copy(update={"model_version": files.ModelFolder.read(out).version}).save(out)
 
     def _cache_looks(self, data: Path | None, work: Path, weights: Weights, follow: Follow) -> None:
-        """The main series, and two of hard cases: crumpled mailers, and small parcels in whole scenes."""
+        """The main series, and the hard cases: crumpled mailers from near and far, and small parcels in scenes."""
         sizes, assets = self.sizes, corpus.split_assets(data)[0]
-        mailer_seed, distant_seed = self.seed + 1000, self.seed + 2000
+        mailer_seed, distant_seed, scene_seed = self.seed + 1000, self.seed + 2000, self.seed + 3000
         follow("Rendering", sizes.renders, synthesise(work / "renders", sizes.renders, seed=self.seed, assets=assets))
         rendered = synthesise(
             work / "mailers", sizes.mailer_renders, seed=mailer_seed, assets=assets, subjects=["handled mailer"]
@@ -111,6 +113,7 @@ class Recipe:
             ("looks", partial(draw, pool=pool), sizes.looks, self.seed),
             ("mailer-looks", partial(draw, pool=mailers, styles={"near": 1}), sizes.mailer_looks, mailer_seed),
             ("distant-looks", partial(draw, pool=pool, styles={"distant": 1}), sizes.distant_looks, distant_seed),
+            ("scene-looks", partial(draw, pool=mailers, styles=MAILER_SCENES), sizes.scene_looks, scene_seed),
         ]
         for name, drawing, count, seed in series:
             claim(work / name, {"renders": sizes.renders, "looks": count, "seed": seed})
@@ -122,8 +125,8 @@ class Recipe:
         steps = fit(locator, losses.locating, Cache(work / "looks"), schedule, work / f"{name}.pt")
         follow("Training the locator", schedule.steps, (step for step, _ in steps))
 
-        cache = Cache(work / "looks", work / "mailer-looks", work / "distant-looks")
-        chances = _by_style(cache, {"distant": DISTANT_WEIGHT})
+        cache = Cache(work / "looks", work / "mailer-looks", work / "distant-looks", work / "scene-looks")
+        chances = np.where(np.arange(len(cache)) < self.sizes.looks, 1, HARD_CASE_WEIGHT)
         schedule = Schedule(self.sizes.hard_case_steps, rate=7e-4, seed=self.seed + 1)
         steps = fit(locator, losses.locating, cache, schedule, work / f"{name}-hard.pt", chances / chances.sum())
         follow("Training it on hard cases", schedule.steps, (step for step, _ in steps))

@@ -36,7 +36,7 @@ def network(pixels):
         severity=cv2.resize(damaged, (GRID, GRID), interpolation=cv2.INTER_AREA).ravel() * 16 - 6,
         familiarity=np.ones(GRID**2, "f4"),
         foreground=np.where(owner > 0, 5, -9).astype("f4"),
-        packaging=np.tile(np.array([0, 4, 0], "f4"), (GRID**2, 1)),
+        packaging=np.tile(np.array([4, 0, 0], "f4"), (GRID**2, 1)),
     )
 
 
@@ -57,7 +57,7 @@ def test_one_clear_large_parcel_takes_one_look():
     assert len(seen.transforms) == 1
     assert box_iou(parcel.box, (300, 200, 1300, 1000)) > 0.97
     assert (parcel.damage, parcel.doubts, seen.doubts) == ((), (), ())
-    assert parcel.packaging == "mailer"
+    assert parcel.packaging == "carton"
 
 
 def test_a_small_parcel_is_judged_from_a_crop_of_the_full_photo():
@@ -99,6 +99,16 @@ def test_a_scene_with_parcels_that_cannot_be_told_apart_is_doubted():
     model = Model(partial(blind_to_wrecks, from_close_up=True), Thresholds(), "test", Path())
     seen = model.perceive(scene(900, 900, [(50, 50, 450, 450), (550, 550, 850, 850)], [(600, 600, 780, 780)]))
     assert (len(seen.parcels), seen.doubts) == (1, (doubts.UNSEPARATED,))
+
+
+@pytest.mark.parametrize(("severity", "expected"), [(-5, ()), (-3, (doubts.MAYBE_TORN,))])
+def test_a_mailer_must_look_sounder_than_a_carton(severity, expected):
+    def of_mailers(pixels):
+        outputs = network(pixels)
+        return outputs._replace(severity=np.full(GRID**2, severity, "f4"), packaging=outputs.packaging[:, [1, 0, 2]])
+
+    [parcel] = Model(of_mailers, Thresholds(), "test", Path()).perceive(scene(900, 900, [(99, 99, 700, 700)])).parcels
+    assert (parcel.packaging, parcel.doubts) == ("mailer", expected)
 
 
 def test_a_suspect_parcel_with_nothing_to_mark_is_doubted():

@@ -8,7 +8,7 @@ from parcelscope.geometry import Box, Mask, Orient, Transform, box_iou
 from parcelscope.perception.manifest import Thresholds
 from parcelscope.perception.outputs import SIDE, Network
 from parcelscope.perception.search.looks import Candidate, Look
-from parcelscope.perception.search.windows import close_window, tiles
+from parcelscope.perception.search.windows import LEAST_WINDOW, close_window, tiles
 from parcelscope.photo import Photo
 
 MOST_LOOKS = 400
@@ -115,7 +115,7 @@ class Search:
     def _is_parcel(self, parcel: Parcel) -> bool:
         """A weak detection is clutter. It is kept if it is wrecked or cannot be judged, so that a person sees it."""
         side, least_side = parcel.mask.area**0.5, self.thresholds.least_side
-        if side < least_side / 2:  # a speck
+        if side < LEAST_WINDOW / 2:  # a speck
             return False
         needs_a_person = (
             parcel.candidate.severity > self.thresholds.wrecked or not parcel.seen_close or side < least_side
@@ -123,8 +123,8 @@ class Search:
         return parcel.score >= (self.thresholds.parcel if needs_a_person else self.thresholds.clear)
 
     def _is_borderline(self, candidate: Candidate) -> bool:
-        low, high = self.thresholds.borderline
-        return low < candidate.severity < high
+        plainly_sound = candidate.severity <= self.thresholds.sound and candidate.packaging != "mailer"
+        return not plainly_sound and candidate.severity < self.thresholds.wrecked
 
     def _steadied(self, candidate: Candidate) -> Candidate:
         """Where the verdict is close, average it with a mirrored look, so that chance decides less."""

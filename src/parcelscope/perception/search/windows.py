@@ -10,16 +10,14 @@ from parcelscope.geometry import Box
 from parcelscope.perception.outputs import SIDE, Array
 
 TILE_OVERLAP = 1 / 3  # so that a parcel of up to a third of a tile lies whole in one
+LEAST_WINDOW = SIDE / 3  # enlarged further, any speck would fill a look as a parcel does
 MOST_TILES = 12  # along a side, however long and narrow the photo
 
 
 def close_size(extent: ArrayLike, context: float) -> Array:
-    """The width and height of a close look at a parcel of this width and height: halfway to a square.
-
-    A look is enlarged three times at most: beyond that, any speck would fill it as a parcel does.
-    """
+    """The width and height of a close look at a parcel of this width and height: halfway to a square."""
     size = np.asarray(extent)
-    return np.asarray(np.maximum(np.sqrt(size * size.max()) * context, SIDE / 3))
+    return np.asarray(np.maximum(np.sqrt(size * size.max()) * context, LEAST_WINDOW))
 
 
 def close_window(box: Box, frame: Box, context: float) -> Box:
