@@ -121,11 +121,11 @@ def load_calibration(folder: Path) -> Calibration | None:
 
     One that version 0.1 fitted still applies to its network, though the model's version has changed with the decoding.
     """
-    from parcelscope.perception.files import ModelFolder
+    from parcelscope.perception.files import THRESHOLDS, ModelFolder
 
     calibration = Calibration.load(folder)
-    if calibration is None:
-        return None
+    if calibration is None or not (folder / THRESHOLDS).exists():
+        return calibration
     model = ModelFolder.read(folder)
     if calibration.model_version == model.former_version:
         return calibration.model_copy(update={"model_version": model.version})
