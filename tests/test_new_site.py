@@ -12,7 +12,7 @@ from parcelscope.station.runtime import activation
 from parcelscope.station.runtime.instance import Location, Station
 
 CONDITIONS = ("intact", "minor", "severe")
-REVIEWED, LATER = 48, 8
+REVIEWED, LATER = 70, 8
 POLICY = """approved_by = "The dock's manager"
 base_rate = 0.4
 automation.miss_limit = 0.5

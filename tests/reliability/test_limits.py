@@ -43,7 +43,7 @@ LIMITS = {
     "evaluate labels.json vast-mask.json": "size mismatch",
     "evaluate labels.json vast-record.json": "250 megapixels",
     "evaluate outline.json outline.json": "2,000,000 pixels",
-    "evaluate labels.json far.json": "no pixel's",
+    "evaluate labels.json far.json": "far too large",
     "evaluate crowded.json crowded.json": "10,000,000 pairs",
     "evaluate classes.json found.json": "limit of 2,000",
     "evaluate class-number found.json": "no class 99999",

@@ -41,6 +41,7 @@ def test_a_delivery_from_a_pasted_manifest_to_its_claim(dock, visit):
     phone.reload()
     expect(phone.locator("#where summary")).to_have_text("Delivery and checkpoint")
     desk.get_by_role("button", name="Claim for 2").click()
+    desk.wait_for_url("**/claims/*")
     desk.get_by_label("Amount").fill("80.5")
     desk.get_by_role("button", name="Save").click()
     expect(desk.locator("#toast")).to_have_text("Saved.")

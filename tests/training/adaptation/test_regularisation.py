@@ -18,7 +18,7 @@ def pull(code, shift=0.0):
     torch.manual_seed(0)
     parcels, unused = torch.ones(1, SIDE, SIDE, dtype=torch.uint8), torch.zeros(1, MOST_PARCELS)
     features = torch.randn(1, GRID**2, len(TAPS) * WIDTH)
-    batch = Batch(features, unused, parcels, parcels * code, unused, unused, unused, unused, unused)
+    batch = Batch(features, unused, parcels, parcels * code, *[unused] * 6)
     child = copy.deepcopy(parent := Examiner().eval())
     child.mark.bias.data[0] += shift
     sum(regularisation.examining(child, batch, parent).values()).backward()

@@ -1,4 +1,6 @@
 // On every page: a form with data-api="METHOD path" is sent to the API, and the page is then loaded again.
+// Every form that a script sends has method="dialog", so that the browser does nothing with it, and keeps what was
+// typed, until the scripts have arrived.
 //
 // data-body:    JSON that is sent along with the fields.
 // data-confirm: a question to ask first.
