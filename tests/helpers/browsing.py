@@ -7,6 +7,7 @@ import threading
 from pathlib import Path
 
 from dock import require, wait_for
+from playwright.sync_api import Error
 
 from parcelscope.station.access import accounts, credentials
 from parcelscope.station.store import tables
@@ -16,12 +17,19 @@ LAPTOP, PHONE = {"width": 1366, "height": 650}, {"width": 360, "height": 640}
 AXE = Path(__file__).parents[2] / "node_modules" / "axe-core" / "axe.min.js"
 
 
+def wait_until_ready(page):
+    """Until the page's scripts have run, and it is not being left. A click on a button waits for that by itself."""
+    page.locator("html:not([data-loading])").wait_for(state="attached")
+
+
 def press(page, *keys):
     """One key at a time. Keys with no pause between them would be taken for a barcode scanner's."""
-    page.wait_for_load_state()
+    wait_until_ready(page)
     for key in keys:
         page.keyboard.press(key)
-        page.wait_for_timeout(150)
+        # The page's own timer ends after the one that acts on the key, however busy the browser is.
+        with contextlib.suppress(Error):  # the key may lead to another page
+            page.evaluate("new Promise((resolve) => setTimeout(resolve, 100))")
 
 
 def go_back(page):
@@ -36,20 +44,27 @@ def retype(field, text):
 
 
 @contextlib.contextmanager
-def before_its_script(page, path):
-    """Open a page, and hold its main script back until the block ends, as a slow network would."""
+def held_back(page, address):
+    """The next request to this address waits until the block ends, as on a slow network."""
     held = []
-    page.route("**/main.js", lambda route: held.append(route), times=1)
-    page.goto(path, wait_until="commit")
+    page.route(address, lambda route: held.append(route), times=1)
     yield
     wait_for(lambda: page.evaluate("1") and held)  # Playwright calls back only during one of its own calls
     held[0].continue_()
 
 
+@contextlib.contextmanager
+def before_its_script(page, path, script="main.js"):
+    """Open a page, and hold one of its scripts back until the block ends."""
+    with held_back(page, f"**/{script}"):
+        page.goto(path, wait_until="commit")
+        yield
+
+
 def add_photos(page, *photos):
     """To the capture form. They are called 1.png, 2.png and so on."""
     files = [{"name": f"{n}.png", "mimeType": "image/png", "buffer": photo} for n, photo in enumerate(photos, start=1)]
-    page.wait_for_load_state()
+    wait_until_ready(page)
     page.get_by_label("Choose photos").set_input_files(files)
 
 
@@ -80,6 +95,7 @@ def end_sessions(dock):
 def check_page(page):
     """In both themes, axe finds nothing against accessibility, and the page does not scroll sideways."""
     require(AXE.is_file(), "axe-core (npm ci)")
+    wait_until_ready(page)
     page.evaluate(AXE.read_text())
     can_change_theme = page.context.browser.browser_type.name == "chromium"
     for theme in ("dark", "light") if can_change_theme else ("light",):
@@ -100,6 +116,7 @@ class FaultyNetwork(socketserver.ThreadingTCPServer):
     """
 
     daemon_threads = True
+    request_queue_size = 64  # a browser opens many connections at once
 
     def __init__(self, station_url):
         super().__init__(("127.0.0.1", 0), _Connection)

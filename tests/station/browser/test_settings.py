@@ -16,9 +16,7 @@ SEVERE_RELEASE = "Cost of a release with severe damage"
 
 
 def click(place, name):
-    button = place.get_by_role("button", name=name, exact=True).first
-    button.page.wait_for_load_state()
-    button.click()
+    place.get_by_role("button", name=name, exact=True).first.click()
 
 
 def dialog(page):

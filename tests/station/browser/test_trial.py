@@ -1,12 +1,13 @@
 """A new station, from Start to an automatic release, with simulated arrivals."""
 
 import sys
+from contextlib import suppress
 
 import pytest
 from arrivals import Arrivals
-from browsing import PHONE, check_page, inspect_parcel, press, retype
+from browsing import PHONE, check_page, inspect_parcel, press, retype, wait_until_ready
 from dock import wait_for
-from playwright.sync_api import expect
+from playwright.sync_api import Error, expect
 
 from parcelscope.station.intake import scans
 from parcelscope.station.server.background_tasks import background_tasks
@@ -33,11 +34,12 @@ def site(dock, tmp_path, monkeypatch):
 
 def come_back_to(page):
     """Returning to its tab makes a page catch up at once."""
-    page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+    wait_until_ready(page)
+    with suppress(Error):  # it may have caught up by itself just now, and be loading again
+        page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
 
 
 def click(page, name):
-    page.wait_for_load_state()
     page.get_by_role("button", name=name, exact=True).click()
 
 

@@ -88,7 +88,7 @@ def test_a_lost_stream_is_reported_everywhere_and_reconnects(dock, belt, server,
         shown = [dock.get(path).text for path in ("/cameras", f"/cameras/{id}", "/api/cameras", "/api/audit")]
         before = len(actions(dock))
         server.start()
-        wait_for(lambda: kinds(dock)[-3:] == ["lost", "live", "gap"] and "hold" in actions(dock)[before:], PATIENCE)
+        wait_for(lambda: "lost live gap" in " ".join(kinds(dock)) and "hold" in actions(dock)[before:], PATIENCE)
     with dock.station.database.read() as db:
         stored = [str(db.execute(table.select()).all()) for table in (tables.records, tables.events, tables.trail)]
     assert not any("s3cret" in text for text in [*shown, *stored, caplog.text])

@@ -56,6 +56,7 @@ let leavingOnPurpose = false;
 /** Go to `path`, or load this page again, and show `message` there. It never resolves, so a form stays busy. */
 export function leave(path, message) {
   leavingOnPurpose = true;
+  document.documentElement.toggleAttribute("data-loading", true); // what a button began now would be cut off
   if (message) sessionStorage.setItem("toast", message);
   if (path) location.assign(path);
   else location.reload();

@@ -1,5 +1,6 @@
 // The Automation page follows a running trial and a running adaptation.
-import { fetchPart, regularly } from "./refresh.js";
+import { leave } from "./api.js";
+import { fetchPage, markOutOfDate, pressEnded, redraw, regularly } from "./refresh.js";
 
 for (const id of ["trial", "adapting"]) {
   const state = document.getElementById(id)?.dataset.state;
@@ -9,12 +10,13 @@ for (const id of ["trial", "adapting"]) {
 /** Bring one part up to date, unless the admin is answering a dialog. When a trial is over, show its result. */
 async function follow(id) {
   try {
-    const main = await fetchPart("/automation", "main");
+    const page = await fetchPage("/automation");
+    await pressEnded();
     if (document.querySelector("dialog[open]")) return;
-    const fresh = main.querySelector(`#${id}`);
-    if (fresh) document.getElementById(id).replaceWith(fresh);
-    else location.reload();
+    const fresh = page.getElementById(id);
+    if (fresh) redraw(document.getElementById(id), fresh);
+    else leave();
   } catch (error) {
-    document.querySelector(`#${id} .out-of-date`).textContent = `This may be out of date. ${error.message}`;
+    markOutOfDate(id, error);
   }
 }

@@ -1,12 +1,9 @@
 // The cameras' pages: live pictures, fresh states, and drawing a zone.
 import { askBeforeLeaving, attempt, call, leave } from "./api.js";
-import { refresh } from "./refresh.js";
+import { pause } from "./refresh.js";
 
 const PICTURE_MS = 150;
 const RETRY_MS = 2000;
-const REFRESH_MS = 3000;
-
-const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 /** Each picture is asked for after the last has come, so a slow network gets fewer and never older ones. */
 async function showLive(image) {
@@ -21,14 +18,6 @@ async function showLive(image) {
       image.hidden = !arrived; // an old picture would pass for a live one
     }
     await pause(image.hidden ? RETRY_MS : PICTURE_MS);
-  }
-}
-
-async function keepFresh() {
-  for (;;) {
-    await pause(REFRESH_MS);
-    if (document.hidden) continue;
-    for (const { id } of document.querySelectorAll("[data-refreshed]")) await refresh(location.pathname, id);
   }
 }
 
@@ -77,7 +66,6 @@ function editZone(form, picture) {
 }
 
 for (const image of document.querySelectorAll("[data-live]")) showLive(image);
-keepFresh();
 
 const zone = document.querySelector("#zone");
 if (zone) showZone(JSON.parse(zone.dataset.sides));

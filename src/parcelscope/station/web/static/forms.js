@@ -8,7 +8,7 @@
 // data-then:    the page to go to instead, or "next" for the one that the user wanted before logging in.
 //               {id} in it stands for the id in the reply.
 // data-done:    what to say afterwards, in place of "Saved."
-import { attempt, call, leave } from "./api.js";
+import { attempt, call, leave, toast } from "./api.js";
 
 document.addEventListener("submit", (event) => {
   const form = event.target;
@@ -21,7 +21,14 @@ document.addEventListener("submit", (event) => {
     const sent = isUpload ? new FormData(form) : { ...JSON.parse(body), ...filledFields(form) };
     const reply = await call(...api.split(" "), sent);
     if (reveal) await showSecret(reveal, reply.secret, sent.name);
-    await leave(then === "next" ? wantedPage() : then?.replace("{id}", reply?.id), then ? "" : (reply?.error ?? done));
+    const message = then ? "" : (reply?.error ?? done);
+    // During a slow request the user may have opened another dialog. Loading the page would lose what is in it.
+    const otherDialog = [...document.querySelectorAll("dialog[open]")].find((dialog) => !dialog.contains(form));
+    if (otherDialog) {
+      toast(message);
+      await closed(otherDialog);
+    }
+    await leave(then === "next" ? wantedPage() : then?.replace("{id}", reply?.id), message);
   });
 });
 
@@ -56,5 +63,9 @@ function showSecret(kind, secret, owner) {
   };
   dialog.showModal();
   field.select();
+  return closed(dialog);
+}
+
+function closed(dialog) {
   return new Promise((resolve) => dialog.addEventListener("close", resolve, { once: true }));
 }

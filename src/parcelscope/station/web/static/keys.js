@@ -8,6 +8,7 @@ const PAUSE_MS = 80;
 const MOST_KEYS_OF_A_PERSON = 2;
 
 let burst = [];
+let lastKeyAt = 0;
 let timer;
 
 /** True for an element in which keys are text, and so are no shortcuts. */
@@ -33,6 +34,8 @@ addEventListener("keydown", (event) => {
     return;
   }
   if (event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.timeStamp - lastKeyAt > PAUSE_MS) finishBurst(); // in a busy browser, the timer may be late
+  lastKeyAt = event.timeStamp;
   // A scanner ends with Enter, which must not press the button that has the focus.
   if (event.key === "Enter" && burst.length > MOST_KEYS_OF_A_PERSON) event.preventDefault();
   burst.push(event.key.toLowerCase());

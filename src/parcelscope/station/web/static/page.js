@@ -2,9 +2,14 @@
 import { toast } from "./api.js";
 import { startOutbox, unsentScans } from "./capture/outbox.js";
 import { listen } from "./capture/storage.js";
+import { keepFresh } from "./refresh.js";
 import { userName } from "./session.js";
 import "./forms.js";
 import "./keys.js";
+
+// This event comes after all of the page's scripts have run. See controls.css.
+addEventListener("DOMContentLoaded", () => document.documentElement.removeAttribute("data-loading"));
+keepFresh();
 
 // A page that comes back from the browser's cache would show decisions as they were.
 addEventListener("pageshow", (event) => {

@@ -42,12 +42,19 @@ export class DraftForm {
     for (const input of form.querySelectorAll("[type=file]")) this.#takeFiles(input); // chosen before this script came
   }
 
-  /** A number that was typed before this script arrived is kept, unless the draft has one of its own. */
+  /** What was entered before the draft could be read is kept, unless the draft has a value of its own. */
   async #start() {
     const draft = await this.#stored();
-    const fields = { ...draft.fields, number: draft.fields.number || this.number.value };
-    this.#show({ ...draft, fields });
-    if (fields.number !== draft.fields.number) await this.#change(() => ({ fields }));
+    const [kept, entered] = [draft.fields, this.#readFields()];
+    const fields = {
+      number: kept.number || entered.number,
+      attributes: { ...entered.attributes, ...kept.attributes },
+      staged: kept.staged || entered.staged,
+    };
+    if (draft.views.length) this.#numberOfPhotos = fields.number;
+    this.#showFields(fields);
+    this.#showPhotos(draft);
+    if (JSON.stringify(entered) !== JSON.stringify(NO_FIELDS)) await this.#change(() => ({ fields }));
   }
 
   #takeFiles(input) {
@@ -151,10 +158,7 @@ export class DraftForm {
   }
 
   async #restore() {
-    this.#show(await this.#stored());
-  }
-
-  #show(draft) {
+    const draft = await this.#stored();
     this.#numberOfPhotos = draft.fields.number;
     this.#showFields(draft.fields);
     this.#showPhotos(draft);

@@ -3,7 +3,7 @@
 import { attempt } from "../api.js";
 import { html } from "../dom.js";
 import { takesText } from "../keys.js";
-import { fetchPart, refresh, regularly } from "../refresh.js";
+import { fetchPage, pressEnded, refresh, regularly } from "../refresh.js";
 import { renewSession, userName } from "../session.js";
 import { connectNumberForm } from "../tracking-numbers.js";
 import { DraftForm } from "./draft.js";
@@ -73,16 +73,23 @@ async function takeBack(scan) {
   }
 }
 
+let requests = 0;
+let shownRequest = 0; // so that a late answer does not replace a newer one
+
 async function showResult({ mayAskToLogIn = false } = {}) {
+  const request = ++requests;
   const { id } = place();
   const alert = resultPanel.querySelector(":scope > [role=alert]");
   try {
-    const result = await fetchPart(`/capture/${id}`, "scan-result").catch(async (error) => {
+    const page = await fetchPage(`/capture/${id}`).catch(async (error) => {
       if (error.status !== 401 || !mayAskToLogIn) throw error;
       await renewSession();
-      return fetchPart(`/capture/${id}`, "scan-result");
+      return fetchPage(`/capture/${id}`);
     });
-    if (id !== place().id) return;
+    await pressEnded();
+    if (id !== place().id || request < shownRequest) return;
+    shownRequest = request;
+    const result = page.getElementById("scan-result");
     alert.replaceChildren();
     // Left alone unless something has changed, since the operator may be typing in it, or have the camera open.
     if (result.dataset.version === resultContent.firstChild?.dataset.version) return;

@@ -91,6 +91,8 @@ form.addEventListener("input", ({ target }) => {
   timer = setTimeout(showPreview, target === pasted ? TYPING_PAUSE_MS : 0);
 });
 
+showPreview(); // of a manifest that was given before this script came
+
 form.addEventListener("submit", (event) => {
   event.preventDefault();
   attempt(form, async () => {
