@@ -6,7 +6,6 @@ Linux only: the server's CPU time and peak memory are read from /proc. docs/oper
 """
 
 import argparse
-import io
 import os
 import random
 import re
@@ -22,9 +21,8 @@ from pathlib import Path
 import httpx2
 import numpy as np
 import sqlalchemy as sa
-from PIL import Image
+from stand_in import jpegs, new_jpeg
 
-from parcelscope.cli.common.samples import SAMPLES
 from parcelscope.station.access import accounts, credentials
 from parcelscope.station.parcels.search import Search, matching
 from parcelscope.station.parcels.statistics import delay_bucket
@@ -76,16 +74,6 @@ HISTORY = (
 )
 
 
-def two_megapixel_photos() -> list[bytes]:
-    """The bundled renders, enlarged, with a sensor's noise so that they cost what a photo does to decode."""
-    noise, photos = np.random.default_rng(0), []
-    for path in sorted(SAMPLES.glob("*.jpg")):
-        pixels = np.asarray(Image.open(path).resize((1632, 1224))) + noise.normal(0, 3, (1224, 1632, 1))
-        Image.fromarray(pixels.clip(0, 255).astype(np.uint8)).save(file := io.BytesIO(), "JPEG", quality=90)
-        photos.append(file.getvalue())
-    return photos
-
-
 def fill(station: Station, stored: int) -> None:
     """Rows are written straight into SQLite, since a million uploads would take a day."""
     chance = random.Random(0)
@@ -116,11 +104,11 @@ def cpu_seconds(pid: int) -> float:
 
 
 def time_uploads(client: httpx2.Client, pid: int, uploads: int) -> None:
-    photos, serial = two_megapixel_photos(), count()
+    serial = count()
 
     def upload(_: int) -> float:
         number = next(serial)
-        photo = photos[number % len(photos)] + b"%d" % number  # bytes after the end: each is a new file to store
+        photo = new_jpeg(2, number)
         start = time.perf_counter()
         client.post(
             "/api/inspections", files={"photos": photo}, data={"tracking_number": f"B{number}"}
@@ -128,7 +116,7 @@ def time_uploads(client: httpx2.Client, pid: int, uploads: int) -> None:
         return time.perf_counter() - start
 
     with ThreadPoolExecutor(CLIENTS) as pool:
-        list(pool.map(upload, range(2 * len(photos))))
+        list(pool.map(upload, range(2 * len(jpegs(2)))))
         start, cpu = time.perf_counter(), cpu_seconds(pid)
         waits = list(pool.map(upload, range(uploads)))
     wall, used = time.perf_counter() - start, cpu_seconds(pid) - cpu

@@ -42,6 +42,12 @@ def test_polygons_are_in_continuous_coordinates_and_cut_to_the_frame():
         Mask.from_polygons([[(0, 0), (5, 5), (np.nan, 1)]], 8, 6)
 
 
+@given(arrays(bool, shapes), st.data())
+def test_samples_may_repeat_and_come_in_any_order(array, data):
+    rows, columns = (data.draw(st.lists(st.integers(0, side - 1))) for side in array.shape)
+    assert np.array_equal(Mask.from_array(array).sample(rows, columns), array[np.ix_(rows, columns)])
+
+
 def test_a_mask_of_a_huge_frame_never_needs_the_frame():
     tracemalloc.start()
     outer, inner = (Mask.from_polygons([Box(a, a, b, b).corners], 16000, 12000) for a, b in [(90, 990), (100, 980)])

@@ -138,5 +138,6 @@ def _yolo_row(instance: Instance, number: int, image: ImageInfo) -> str:
     points = np.array([(x + width / 2, y + height / 2), (width, height)])
     if instance.mask and (extent := instance.mask.box):
         points = one_polygon(instance.mask, extent)
-    values = [*(points / (image.width, image.height)).ravel(), *([] if instance.score is None else [instance.score])]
+    values = (points / (image.width, image.height)).ravel().tolist()
+    values += [] if instance.score is None else [instance.score]
     return f"{number} {' '.join(f'{value:.6f}' for value in values)}\n"

@@ -43,11 +43,12 @@ class SemanticMeasure:
         self._background[image] = np.count_nonzero(truth == BACKGROUND)
         self._counted[image] = np.count_nonzero(counted)
         self._ignored[image] = counted.size - self._counted[image]
+        depth = max(round(BAND * math.hypot(*truth.shape)), 1)
         for label in {*_labels_in(self.reference, image), *_labels_in(self.predictions, image)}:
             cell = image, label
             labelled, predicted = truth == label, found == label
             self._shared[cell], self._union[cell] = _overlap(labelled, predicted, counted)
-            edges = _boundary(labelled), _boundary(predicted)
+            edges = _boundary(labelled, depth), _boundary(predicted, depth)
             self._edge_shared[cell], self._edge_union[cell] = _overlap(*edges, counted)
 
     def maps(self, image: int) -> tuple[LabelMap, LabelMap]:
@@ -115,11 +116,12 @@ def _paint(dataset: Dataset, image: int) -> LabelMap:
     return labels
 
 
-def _boundary(region: Flags) -> Flags:
-    """The pixels of `region` near its edge. The frame's edge counts as one."""
-    depth = max(round(BAND * math.hypot(*region.shape)), 1)
-    distance = cv2.distanceTransform(np.pad(region, 1).astype(np.uint8), cv2.DIST_C, 3)[1:-1, 1:-1]
-    return region & (distance <= depth)
+def _boundary(region: Flags, depth: int) -> Flags:
+    """The pixels of `region` within `depth` of its edge. The frame's edge counts as one."""
+    square = np.ones((2 * depth + 1, 2 * depth + 1), np.uint8)
+    by_column = region.T.view(np.uint8)  # as the maps lie in memory, so that OpenCV need not copy it
+    core = cv2.erode(by_column, square, borderType=cv2.BORDER_CONSTANT, borderValue=(0,))
+    return np.asarray(region & (core.T == 0))
 
 
 def _known(value: float) -> float | None:

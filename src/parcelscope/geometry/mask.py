@@ -80,9 +80,15 @@ class Mask:
 
     def sample(self, rows: ArrayLike, columns: ArrayLike) -> NDArray[np.bool_]:
         """A crop or a thumbnail. The same as `to_array()[np.ix_(rows, columns)]`, without making the full frame."""
-        positions = np.add.outer(np.asarray(columns, dtype=np.int64) * self.height, np.asarray(rows, dtype=np.int64))
-        run = np.searchsorted(np.cumsum(self._runs()), positions, side="right")
-        return (run & 1).astype(np.bool_).T
+        ys, row_order = np.unique(np.asarray(rows, dtype=np.int64), return_inverse=True)
+        xs, column_order = np.unique(np.asarray(columns, dtype=np.int64), return_inverse=True)
+        # Count the samples before the end of each run: those of earlier columns, and those above it in its own.
+        x, y = np.divmod(np.cumsum(self._runs())[:-1], self.height)
+        earlier, up_to_its_own = np.searchsorted(xs, x), np.searchsorted(xs, x, side="right")
+        before = earlier * len(ys) + (up_to_its_own - earlier) * np.searchsorted(ys, y)
+        lengths = np.diff(before, prepend=0, append=len(xs) * len(ys))
+        by_column = np.repeat(np.arange(len(lengths)) % 2 == 1, lengths).reshape(len(xs), len(ys))
+        return by_column.take(column_order, axis=0).take(row_order, axis=1).T
 
     def __and__(self, other: Mask) -> Mask:
         return self._merge(other, intersect=True)

@@ -19,6 +19,7 @@ from parcelscope.photo.views import Photo
 Grey = NDArray[np.uint8]
 
 FIRST_SIDE, CLOSE_SIDE = 2048, 4096  # the long side of the photo in each pass, at most
+NEARLY_HALF = 0.52  # so the first pass over 12 megapixels is at 2,000 or 2,016 pixels
 BARS = BarcodeFormats([BarcodeFormat.AllLinear, BarcodeFormat.PDF417])
 SQUARES = BarcodeFormats([BarcodeFormat.QRCode, BarcodeFormat.DataMatrix, BarcodeFormat.Aztec])
 
@@ -60,7 +61,10 @@ def read_codes(photo: Photo, is_enough: Callable[[Sequence[Code]], bool]) -> lis
 
 
 def _grey(photo: Photo, long_side: int) -> Grey:
-    return np.asarray(cv2.cvtColor(photo.fitted(long_side).pixels, cv2.COLOR_RGB2GRAY), np.uint8)
+    """A photo is kept at half size. Where that is nearly the size wanted, it spares decoding and resampling."""
+    scale = min(long_side / max(photo.width, photo.height), 1)
+    view = photo.scaled(0.5 if 0.5 < scale <= NEARLY_HALF else scale)
+    return np.asarray(cv2.cvtColor(view.pixels, cv2.COLOR_RGB2GRAY), np.uint8)
 
 
 def _as_codes(found: Sequence[Barcode], has_bars: bool) -> list[Code]:
@@ -82,7 +86,7 @@ def _slanted_patches(grey: Grey) -> Iterator[Grey]:
     # its angle is twice the direction across them.
     half = cv2.pyrDown(grey)
     dx, dy = cv2.Sobel(half, cv2.CV_32F, 1, 0), cv2.Sobel(half, cv2.CV_32F, 0, 1)
-    xx, yy, xy = map(_mean_by_cell, (dx * dx, dy * dy, dx * dy))
+    xx, yy, xy = (_mean_by_cell(one * other) for one, other in ((dx, dx), (dy, dy), (dx, dy)))
     tensor, energy = xx - yy + 2j * xy, xx + yy
     parallel = (energy >= MIN_GRADIENT**2) & (np.abs(tensor) >= MIN_COHERENCE * energy)
 
@@ -136,13 +140,13 @@ def _likely_cells(grey: Grey) -> Grey:
 
 def _chequered(grey: Grey) -> NDArray[np.bool_]:
     """For each cell of four by four samples, whether it lies in fine print of two tones, however faint."""
-    samples = grey.astype(np.float32) - 128
-    squares = samples * samples
-    m1, m2, m3, m4 = map(_mean_by_cell, (samples, squares, squares * samples, squares * squares))
+    samples, levels = np.ascontiguousarray(grey), np.arange(256, dtype=np.float32)
+    m1, m2, m3, m4 = (_mean_by_cell(cv2.LUT(samples, (levels - 128) ** power)) for power in (1, 2, 3, 4))
     variance, fourth = m2 - m1 * m1, m4 - m1 * (4 * m3 - m1 * (6 * m2 - 3 * m1 * m1))  # moments about the mean
     marked: NDArray[np.bool_] = (variance >= MIN_DEVIATION**2) & (fourth <= MAX_KURTOSIS * variance**2)
     for step in ((0, 1), (1, 0), (1, 1), (1, -1)):
-        marked &= _mean_by_cell((samples - np.roll(samples, step, (0, 1))) ** 2) >= MIN_CHANGE * variance
+        change = cv2.absdiff(samples, np.roll(samples, step, (0, 1)))
+        marked &= _mean_by_cell(cv2.LUT(change, levels**2)) >= MIN_CHANGE * variance
     return marked
 
 

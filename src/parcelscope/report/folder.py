@@ -11,7 +11,7 @@ from pathlib import Path, PurePath
 
 from parcelscope.photo import Photo, PhotoError
 from parcelscope.record import Decision, Inspection, record_json
-from parcelscope.report.overlay import annotate, as_jpeg, label_map
+from parcelscope.report.overlay import annotate, as_jpeg, label_map, marked_and_unmarked
 from parcelscope.report.pages import Index, IndexEntry, index_page, report_page
 
 RECORD, REPORT, PDF = "record.json", "report.html", "report.pdf"
@@ -39,19 +39,21 @@ class ResultsFolder:
         folder = self._claim(_stem(name or inspection.photos[0].name), "", Path.mkdir)
         (folder / RECORD).write_text(record_json(inspection, decision, indent=2) + "\n", encoding="utf-8")
         pictures: dict[str, bytes | None] = {}
+        pairs: dict[int, tuple[bytes, bytes]] = {}  # for the PDF
         for number, (photo, record) in enumerate(zip(photos, inspection.photos, strict=True), start=1):
             name = f"annotated-{number}.jpg"
             pictures[name] = None
             if isinstance(photo, Photo) and not record.refused:
-                pictures[name] = jpeg = as_jpeg(annotate(photo, record))
+                if self.pdf:
+                    pairs[number] = marked_and_unmarked(photo, record)
+                pictures[name] = jpeg = pairs[number][0] if self.pdf else as_jpeg(annotate(photo, record))
                 (folder / name).write_bytes(jpeg)
                 label_map(photo, record).save(folder / f"labels-{number}.png", compress_level=1)
         (folder / REPORT).write_text(report_page(inspection, list(pictures.values()), self.notice), encoding="utf-8")
         if self.pdf:
-            from parcelscope.report.pdf import pdf_report  # Typst is slow to import
+            from parcelscope.report.pdf import pdf_with_pictures  # Typst is slow to import
 
-            readable = [photo if isinstance(photo, Photo) else None for photo in photos]
-            (folder / PDF).write_bytes(pdf_report(inspection, readable, decision, self.notice))
+            (folder / PDF).write_bytes(pdf_with_pictures(inspection, pairs, decision, self.notice))
         return IndexEntry.of(inspection, folder.name, next((name for name in pictures if pictures[name]), None))
 
     def write_index(self, index: Index) -> Path:

@@ -35,7 +35,17 @@ DAMAGE = Style((255, 176, 32), line=2, hatched=True)
 
 def annotate(photo: Photo, record: PhotoRecord) -> Image.Image:
     """The upright photo, with parcels outlined and numbered, and predicted damage hatched and named."""
+    return _drawn_on(_whole(photo), record)
+
+
+def marked_and_unmarked(photo: Photo, record: PhotoRecord) -> tuple[bytes, bytes]:
+    """As JPEG files: the picture of `annotate`, and the same with nothing drawn on it."""
     view = _whole(photo)
+    unmarked = as_jpeg(Image.fromarray(view.pixels))
+    return as_jpeg(_drawn_on(view, record)), unmarked
+
+
+def _drawn_on(view: View, record: PhotoRecord) -> Image.Image:
     shapes = [
         (parcel.mask, parcel.box, BACKGROUND if parcel.background else SUBJECT, _caption(number, parcel))
         for number, parcel in enumerate(record.parcels, start=1)
@@ -53,11 +63,6 @@ def annotate(photo: Photo, record: PhotoRecord) -> Image.Image:
     for box, (_, _, style, caption) in zip(boxes, shapes, strict=True):
         _label(picture, caption, box, style, font, taken)
     return picture
-
-
-def unmarked(photo: Photo) -> Image.Image:
-    """The upright photo at the size of `annotate`'s, with nothing drawn on it."""
-    return Image.fromarray(_whole(photo).pixels)
 
 
 def as_jpeg(picture: Image.Image) -> bytes:

@@ -1,6 +1,6 @@
 """The report as a PDF, to attach to a claim."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib.resources import files
 from typing import Any
 
@@ -8,7 +8,7 @@ from parcelscope.photo import Photo
 from parcelscope.record import Decision, Inspection, PhotoRecord
 from parcelscope.report import tables
 from parcelscope.report.facts import Facts
-from parcelscope.report.overlay import annotate, as_jpeg, unmarked
+from parcelscope.report.overlay import marked_and_unmarked
 from parcelscope.report.typesetting import typeset
 
 
@@ -31,14 +31,23 @@ def pdf_report(
     """
     if len(photos) != len(inspection.photos):
         raise ValueError(f"the record has {len(inspection.photos)} photos, and {len(photos)} were given")
-    Facts.of(inspection, decision)  # refuses another inspection's decision
-    pictures: dict[str, bytes] = {}
+    pairs: dict[int, tuple[bytes, bytes]] = {}
     for number, (photo, record) in enumerate(zip(photos, inspection.photos, strict=True), start=1):
         if photo and not record.refused:
             if photo.sha256 != record.sha256:
                 raise ValueError(f"photo {number} is not the one that was inspected: its SHA-256 differs")
-            pictures[f"marked-{number}.jpg"] = as_jpeg(annotate(photo, record))
-            pictures[f"unmarked-{number}.jpg"] = as_jpeg(unmarked(photo))
+            pairs[number] = marked_and_unmarked(photo, record)
+    return pdf_with_pictures(inspection, pairs, decision, notice)
+
+
+def pdf_with_pictures(
+    inspection: Inspection, pairs: Mapping[int, tuple[bytes, bytes]], decision: Decision | None, notice: str | None
+) -> bytes:
+    """`pairs` are from `marked_and_unmarked`, by each photo's number from 1."""
+    Facts.of(inspection, decision)  # refuses another inspection's decision
+    pictures: dict[str, bytes] = {}
+    for number, (marked, unmarked) in pairs.items():
+        pictures |= {f"marked-{number}.jpg": marked, f"unmarked-{number}.jpg": unmarked}
     assessment = inspection.assessment
     content = {
         "id": inspection.id,
@@ -52,8 +61,7 @@ def pdf_report(
         "paragraphs": inspection.report.text.split("\n\n"),
         "headings": tables.PARCEL_HEADINGS,
         "views": [
-            _view(number, record, pictured=f"marked-{number}.jpg" in pictures)
-            for number, record in enumerate(inspection.photos, start=1)
+            _view(number, record, pictured=number in pairs) for number, record in enumerate(inspection.photos, start=1)
         ],
         "provenance": list(tables.provenance_rows(inspection)),
     }

@@ -12,7 +12,7 @@ from parcelscope.record import Frozen
 from parcelscope.station.deliveries.progress import missing_lines
 from parcelscope.station.deliveries.records import Delivery
 from parcelscope.station.errors import ConflictError, StationError
-from parcelscope.station.parcels.cases import Case, load_case, load_cases
+from parcelscope.station.parcels.cases import Case, cases_alone, load_case
 from parcelscope.station.parcels.documents import attribute
 from parcelscope.station.parcels.labels import Finding
 from parcelscope.station.parcels.tracking_numbers import match_key, parse_tracking
@@ -69,7 +69,7 @@ def claimable(db: sa.Connection, delivery: Delivery) -> list[Candidate]:
     """The delivery's damaged and missing parcels that are in no claim, as many as one claim can hold."""
     damaged = db.scalars(_unclaimed_damage(delivery).limit(MAX_ITEMS)).all()
     absent = db.execute(_unclaimed_lines(delivery).limit(MAX_ITEMS - len(damaged)))
-    cases = load_cases(db, damaged, with_other_scans=False)
+    cases = list(cases_alone(db, damaged))
     return [*map(_damaged, cases), *(_missing(delivery, line) for line in absent)]
 
 
@@ -106,7 +106,7 @@ def items_of(db: sa.Connection, claim: int) -> tuple[Item, ...]:
     )
     scan = sa.func.coalesce(_items.inspection, turned_up.scalar_subquery()).label("scan")
     rows = db.execute(sa.select(tables.claim_items, scan).where(_items.claim == claim).order_by(_items.place)).all()
-    cases = load_cases(db, [row.scan for row in rows if row.scan], with_other_scans=False)
+    cases = list(cases_alone(db, [row.scan for row in rows if row.scan]))
     by_number = {case.number: case for case in cases}
     return tuple(_item(row, by_number.get(row.scan)) for row in rows)
 

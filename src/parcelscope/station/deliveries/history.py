@@ -6,7 +6,7 @@ from typing import Literal
 import sqlalchemy as sa
 
 from parcelscope.record import Frozen
-from parcelscope.station.parcels.cases import Case, load_cases
+from parcelscope.station.parcels.cases import Case, cases_alone
 from parcelscope.station.store import tables
 
 MAX_SCANS = 50
@@ -37,7 +37,7 @@ def scans_of_parcel(db: sa.Connection, case: Case) -> list[Case]:
     cases = tables.cases.c
     own = sa.select(cases.number).where(cases.parcel == case.parcel, cases.status != "replaced")
     newest_first = db.scalars(own.order_by(cases.number.desc()).limit(MAX_SCANS)).all()
-    return load_cases(db, newest_first[::-1], with_other_scans=False)
+    return list(cases_alone(db, newest_first[::-1]))
 
 
 def history_of(scans: list[Case]) -> History:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import sqlalchemy as sa
 
 from parcelscope.record import Frozen
-from parcelscope.station.parcels.cases import Case, load_cases
+from parcelscope.station.parcels.cases import Case, cases_alone
 from parcelscope.station.parcels.labels import Finding
 from parcelscope.station.store import tables
 
@@ -78,7 +78,7 @@ def _first_scans(db: sa.Connection, delivery: str, kind: Kind, limit: int | None
     scan = _parcels(delivery).subquery().c[kind]
     numbers = db.scalars(sa.select(scan).where(scan.is_not(None)).order_by(scan).limit(limit)).all()
     for start in range(0, len(numbers), BATCH):
-        yield from load_cases(db, numbers[start : start + BATCH], with_other_scans=False)
+        yield from cases_alone(db, numbers[start : start + BATCH])
 
 
 def missing_lines(delivery: str) -> sa.Select[*tuple[Any, ...]]:

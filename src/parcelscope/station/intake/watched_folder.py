@@ -20,7 +20,7 @@ from parcelscope.station.intake import scans
 from parcelscope.station.intake.file_names import Pattern, Reading, choose_reading, final_name, is_finished
 from parcelscope.station.intake.scans import Scan, View, stored_before, take_in
 from parcelscope.station.parcels import linking
-from parcelscope.station.parcels.cases import Case, load_cases
+from parcelscope.station.parcels.cases import Case, cases_alone
 from parcelscope.station.parcels.tracking_numbers import match_key
 from parcelscope.station.runtime.instance import Station
 from parcelscope.station.store import now
@@ -221,7 +221,7 @@ def _first_stored(db: sa.Connection, keys: Sequence[Once]) -> Case | None:
 
 def _scan_lacking(db: sa.Connection, view_group: str, stems: set[str]) -> Case | None:
     """The group's latest scan, if it has none of these views yet. Files that repeat a view begin a new scan."""
-    for case in load_cases(db, linking.newest_with(db, view_group, now() - LATE_VIEW_WINDOW), with_other_scans=False):
+    for case in cases_alone(db, linking.newest_with(db, view_group, now() - LATE_VIEW_WINDOW)):
         if any(PurePath(photo.name).stem in stems for photo in case.photos if not photo.refused):
             return None
         if case.intake.late_view_of is None:

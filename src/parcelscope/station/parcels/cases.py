@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from typing import Literal, TypeVar, get_args
+from typing import Literal, get_args
 
 import sqlalchemy as sa
 
@@ -30,8 +30,6 @@ OPEN: tuple[Status, ...] = ("unconfirmed", "queued", "held")
 SET_ASIDE: tuple[Status, ...] = ("queued", "held", "closed")
 
 MAX_OTHER_SCANS = 20
-
-Document = TypeVar("Document", bound=Frozen)
 
 
 class OtherScan(Frozen):
@@ -154,15 +152,24 @@ def load_case(db: sa.Connection, id: str) -> Case:
     return load_cases(db, [number])[0]
 
 
-def load_cases(db: sa.Connection, numbers: Sequence[int], *, with_other_scans: bool = True) -> list[Case]:
-    """The cases in the order of `numbers`, with the same few queries however many there are.
+def load_cases(db: sa.Connection, numbers: Sequence[int]) -> list[Case]:
+    """The cases in the order of `numbers`, with the same few queries however many there are."""
+    return list(_cases(db, numbers, with_other_scans=True))
 
-    Without other scans there are no blockers either, so such cases are for exports and never for a decision.
+
+def cases_alone(db: sa.Connection, numbers: Sequence[int]) -> Iterator[Case]:
+    """As `load_cases`, but with no other scans and so no blockers: these are for exports, and never for a decision.
+
+    The queries run at once. Each case is made only when it is taken, because keeping hundreds alive doubles the cost:
+    the garbage collector walks through them again and again.
     """
+    return _cases(db, numbers, with_other_scans=False)
+
+
+def _cases(db: sa.Connection, numbers: Sequence[int], *, with_other_scans: bool) -> Iterator[Case]:
     wanted = {"numbers": numbers}
     rows = {row.number: row for row in db.execute(_RECORDS, wanted)}
-    rulings = _documents(db, _DECISIONS, numbers, Ruling)
-    changes = _documents(db, _NUMBER_CHANGES, numbers, NumberChange)
+    decisions, number_changes = (_documents(db, query, numbers) for query in (_DECISIONS, _NUMBER_CHANGES))
     erased = db.execute(_ERASED, wanted).all()
     parcels = {row.parcel for row in rows.values() if with_other_scans and row.parcel}
     related, arriving = linking.related_scans(db, parcels, MAX_OTHER_SCANS + 1), linking.arriving_files(db, parcels)
@@ -170,7 +177,9 @@ def load_cases(db: sa.Connection, numbers: Sequence[int], *, with_other_scans: b
     def case(row: linking.Row) -> Case:
         filed, scans = Filed.model_validate_json(row.document), related[row.parcel]
         others = [_other_scan(scan, row.number) for scan in scans if scan.number != row.number]
-        own = assemble_case(filed, row.number, row.parcel or row.number, rulings[row.number], changes[row.number])
+        rulings = [Ruling.model_validate_json(text) for text in decisions[row.number]]
+        changes = [NumberChange.model_validate_json(text) for text in number_changes[row.number]]
+        own = assemble_case(filed, row.number, row.parcel or row.number, rulings, changes)
         around: dict[str, object] = {
             "other_scans": tuple(others),
             "other_scan_count": scans[0].total - (not row.replaced_by) if scans else 0,
@@ -180,7 +189,7 @@ def load_cases(db: sa.Connection, numbers: Sequence[int], *, with_other_scans: b
             return own.model_copy(update=around | {"status": "replaced", "replaced_by": row.replaced_by})
         return own.model_copy(update=around | {"blockers": tuple(_blockers(filed, others, arriving[row.parcel]))})
 
-    return [case(rows[number]) for number in numbers]
+    return (case(rows[number]) for number in numbers)
 
 
 def assemble_case(
@@ -193,7 +202,7 @@ def assemble_case(
         identity, receipt = Identity.of(changes[-1].numbers, identity.possible), changes[-1].receipt
         attributes = combined_attributes(filed.intake.sent_attributes, receipt)
     return Case(
-        **dict(filed),
+        **vars(filed),
         number=number,
         parcel=parcel,
         status=status_of(filed.recommendation.action, decision),
@@ -219,12 +228,10 @@ def set_status(db: sa.Connection, number: int, status: Status) -> None:
         db.execute(table.update().where(table.c.number == number), {"status": status})
 
 
-def _documents(
-    db: sa.Connection, query: sa.Select[int, str], numbers: Sequence[int], kind: type[Document]
-) -> defaultdict[int, list[Document]]:
-    by_inspection: defaultdict[int, list[Document]] = defaultdict(list)
+def _documents(db: sa.Connection, query: sa.Select[int, str], numbers: Sequence[int]) -> defaultdict[int, list[str]]:
+    by_inspection: defaultdict[int, list[str]] = defaultdict(list)
     for number, document in db.execute(query, {"numbers": numbers}):
-        by_inspection[number].append(kind.model_validate_json(document))
+        by_inspection[number].append(document)
     return by_inspection
 
 

@@ -1,6 +1,6 @@
 """Lists of cases, a page at a time. Pages are read from an index by cursor, so a late page is as quick as the first."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Annotated, Any, Literal, Self
 
@@ -11,7 +11,7 @@ from parcelscope.evidence import DamageKind
 from parcelscope.record import Frozen
 from parcelscope.spelling import folded
 from parcelscope.station.parcels import linking
-from parcelscope.station.parcels.cases import OPEN, Case, Status, load_cases
+from parcelscope.station.parcels.cases import OPEN, Case, Status, cases_alone, load_cases
 from parcelscope.station.parcels.tracking_numbers import match_key, parse_tracking
 from parcelscope.station.store import Database, tables
 
@@ -57,11 +57,16 @@ class Page(Frozen):
     next_cursor: int | None
 
 
-def find(db: sa.Connection, search: Search, *, with_other_scans: bool = True) -> Page:
+def find(db: sa.Connection, search: Search) -> Page:
+    numbers, next_cursor = _page(db, search)
+    return Page(items=tuple(load_cases(db, numbers)), next_cursor=next_cursor)
+
+
+def _page(db: sa.Connection, search: Search) -> tuple[Sequence[int], int | None]:
+    """The numbers of one page's cases, and the cursor of the next page."""
     numbers = db.scalars(matching(search).limit(search.limit + 1)).all()
     shown = numbers[: search.limit]
-    items = tuple(load_cases(db, shown, with_other_scans=with_other_scans))
-    return Page(items=items, next_cursor=shown[-1] if len(numbers) > len(shown) else None)
+    return shown, shown[-1] if len(numbers) > len(shown) else None
 
 
 def own_scans(db: sa.Connection, user: str, limit: int = 10) -> Page:
@@ -79,17 +84,18 @@ def find_all(database: Database, search: Search) -> Iterator[Case]:
     has begun.
     """
 
-    def page_after(cursor: int | None) -> Page:
+    def page_after(cursor: int | None) -> tuple[Iterator[Case], int | None]:
         with database.read() as db:
-            return find(db, search.model_copy(update={"limit": MAX_PAGE, "cursor": cursor}), with_other_scans=False)
+            numbers, next_cursor = _page(db, search.model_copy(update={"limit": MAX_PAGE, "cursor": cursor}))
+            return cases_alone(db, numbers), next_cursor
 
-    def onwards(page: Page) -> Iterator[Case]:
-        yield from page.items
-        while page.next_cursor is not None:
-            page = page_after(page.next_cursor)
-            yield from page.items
+    def onwards(cases: Iterator[Case], cursor: int | None) -> Iterator[Case]:
+        yield from cases
+        while cursor is not None:
+            cases, cursor = page_after(cursor)
+            yield from cases
 
-    return onwards(page_after(search.cursor))
+    return onwards(*page_after(search.cursor))
 
 
 def open_counts(db: sa.Connection) -> dict[Status, int]:

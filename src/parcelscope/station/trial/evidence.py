@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from parcelscope.decision import Policy, recommend
 from parcelscope.decision.recommendation import obstacles
 from parcelscope.evaluation.validation.promises import Checked
-from parcelscope.station.parcels.cases import Case, load_cases
+from parcelscope.station.parcels.cases import Case, cases_alone
 from parcelscope.station.runtime.models import seen_photos
 from parcelscope.station.runtime.trial_state import TrialState
 from parcelscope.station.store import tables
@@ -88,7 +88,7 @@ def gather(db: sa.Connection, trial: TrialState, policy: Policy) -> Evidence:
 
 def cases_in_batches(db: sa.Connection, numbers: Sequence[int]) -> Iterator[Case]:
     for start in range(0, len(numbers), BATCH):
-        yield from load_cases(db, numbers[start : start + BATCH], with_other_scans=False)
+        yield from cases_alone(db, numbers[start : start + BATCH])
 
 
 def _why_left_out(entry: Entry, trial: TrialState, seen: set[str]) -> str | None:

@@ -9,7 +9,7 @@ from parcelscope.decision import Policy
 from parcelscope.decision.limits import Circumstances, apply_limits
 from parcelscope.decision.policy_changes import release_threshold, replay
 from parcelscope.record import BY_CAUTION, Action, Frozen
-from parcelscope.station.parcels.cases import Case, load_cases
+from parcelscope.station.parcels.cases import Case, cases_alone
 from parcelscope.station.runtime.policies import policy_in_force, why_evidence_lapses, why_validation_would_end
 from parcelscope.station.runtime.trial_state import running_trial
 from parcelscope.station.store import tables
@@ -46,9 +46,7 @@ class Preview(Frozen):
 def preview(db: sa.Connection, policy: Policy) -> Preview:
     """Compare `policy` with the one in force, on the latest `RECENT` inspections. Nothing is changed."""
     current, number = policy_in_force(db), tables.cases.c.number
-    cases = load_cases(
-        db, db.scalars(sa.select(number).order_by(number.desc()).limit(RECENT)).all(), with_other_scans=False
-    )
+    cases = list(cases_alone(db, db.scalars(sa.select(number).order_by(number.desc()).limit(RECENT)).all()))
     cases = [case for case in cases if not case.intake.staged and not case.replaced_by]
     before, after = ([_action(case, one) for case in cases] for one in (current, policy))
     return Preview(

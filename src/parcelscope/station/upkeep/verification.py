@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from parcelscope.station.parcels import indexing, linking
-from parcelscope.station.parcels.cases import Case, load_cases
+from parcelscope.station.parcels.cases import Case, cases_alone
 from parcelscope.station.parcels.documents import NumberChange, Ruling
 from parcelscope.station.runtime.instance import Station
 from parcelscope.station.runtime.models import stored_models
@@ -99,15 +99,19 @@ def _check_cases(station: Station, db: sa.Connection) -> Iterator[str]:
     for rows in db.execute(listed.execution_options(yield_per=BATCH)).partitions():
         erased = dict(rows)
         try:
-            index, cases = _index(db, list(erased)), load_cases(db, list(erased), with_other_scans=False)
+            yield from _check_batch(station, db, erased)
         except (ValueError, TypeError) as error:
             yield f"The listing of an inspection from number {min(erased)} on was edited, and cannot be read: {error}"
-            continue
-        for case in cases:
-            if not _is_own(case, index, erased[case.number]):
-                yield f"Inspection {case.id} is listed with a status, detail, photo or decision that is not its own."
-            if not erased[case.number]:
-                yield from _check_photos(station, case)
+
+
+def _check_batch(station: Station, db: sa.Connection, erased: dict[int, bool]) -> Iterator[str]:
+    """`erased` says, by each inspection's number, whether its photos were erased."""
+    index = _index(db, list(erased))
+    for case in cases_alone(db, list(erased)):
+        if not _is_own(case, index, erased[case.number]):
+            yield f"Inspection {case.id} is listed with a status, detail, photo or decision that is not its own."
+        if not erased[case.number]:
+            yield from _check_photos(station, case)
 
 
 Index = dict[tuple[sa.Table, int], list[dict[str, Any]]]
@@ -116,8 +120,9 @@ Index = dict[tuple[sa.Table, int], list[dict[str, Any]]]
 def _index(db: sa.Connection, numbers: Sequence[int]) -> Index:
     index: Index = defaultdict(list)
     for table in indexing.TABLES:
-        for row in db.execute(table.select().where(table.c.number.in_(numbers))).mappings():
-            index[table, row["number"]].append(dict(row))
+        names = table.columns.keys()
+        for row in db.execute(table.select().where(table.c.number.in_(numbers))).all():
+            index[table, row.number].append(dict(zip(names, row, strict=True)))
     return index
 
 
