@@ -11,6 +11,7 @@ from functools import partial
 import dock as docks
 import numpy as np
 import pytest
+import sqlalchemy as sa
 from belts import BeltModel, Rider, belt_inspector, carton, film, steady, write_video
 from cameras import camera_events, states, watching
 from PIL import Image
@@ -65,6 +66,24 @@ def test_each_parcel_is_stored_with_its_number_and_only_its_judged_frames(each, 
     assert states(each) == []  # it was named on the command line, so it goes with the process
 
 
+def test_a_cameras_scans_count_into_the_delivery_that_expects_them(dock, belt):
+    id = dock.deliver("PARCEL0001\nPARCEL0002", carrier="DHL").json()["id"]
+    with watching(dock, belt):
+        wait_for(lambda: states(dock) == ["ended"], PATIENCE)
+    labelled, unlabelled = dock.find(order="oldest")
+    assert (labelled["receipt"]["arrival"], labelled["attributes"]) == ("expected", {"carrier": "DHL"})
+    assert unlabelled["receipt"] is None
+    counts = dock.get(f"/api/deliveries/{id}").json()["counts"]
+    assert (counts["arrived"], counts["missing"], counts["unexpected"]) == (1, 1, 0)
+
+
+def test_a_database_error_does_not_quote_a_cameras_password(each):
+    add(each, "rtsp://a:hush@127.0.0.1:9/").raise_for_status()
+    with pytest.raises(sa.exc.IntegrityError) as failure, each.station.database.write() as db:
+        db.execute(tables.cameras.insert(), db.execute(tables.cameras.select()).one()._asdict())
+    assert "hush" not in str(failure.value)
+
+
 def test_several_cameras_run_at_once_each_in_its_own_zone(dock, belt, tmp_path):
     (other := tmp_path / "other.mp4").write_bytes(belt.read_bytes())
     beside = add(dock, other, "Beside").json()
@@ -85,7 +104,11 @@ def test_a_lost_stream_is_reported_everywhere_and_reconnects(dock, belt, server,
         assert dock.get("/health").json() == {"status": "degraded", "cameras": {id: "lost"}}
         assert 'parcelscope_camera_up{camera="Belt 1"} 0.0' in dock.get("/metrics").text
         assert "is not inspecting" in dock.get("/capture").text
-        shown = [dock.get(path).text for path in ("/cameras", f"/cameras/{id}", "/api/cameras", "/api/audit")]
+        pages = ("/cameras", f"/cameras/{id}", "/settings/audit", "/metrics")
+        replies = ("/api/cameras", "/api/audit", "/api/events", "/api/inspections", "/api/inspections.csv")
+        shown = [dock.get(path).text for path in (*pages, *replies)]
+        pack = zipfile.ZipFile(io.BytesIO(dock.get(f"/api/inspections/{dock.find()[0]['id']}/evidence.zip").content))
+        shown += [pack.read(name).decode("latin-1") for name in pack.namelist()]
         before = len(actions(dock))
         server.start()
         wait_for(lambda: "lost live gap" in " ".join(kinds(dock)) and "hold" in actions(dock)[before:], PATIENCE)

@@ -52,16 +52,21 @@ class Database:
         self._sqlite = url.get_backend_name() == "sqlite"
         self._turn = threading.Lock()  # threads wait here, which is quicker than SQLite's own retries
         self._damage: str | None = None  # set when damage is first found, and kept
+        # Parameters are hidden, because an error's text is logged, and would quote a camera's password or a secret.
         if self._sqlite:
             Path(url.database or "").touch(mode=0o600)  # it holds the webhooks' secrets
             settings = {"timeout": PATIENCE_S, "isolation_level": None}
-            self.engine = sa.create_engine(url, connect_args=settings, max_overflow=-1)
+            self.engine = sa.create_engine(url, connect_args=settings, max_overflow=-1, hide_parameters=True)
             sa.event.listen(self.engine, "connect", _make_durable)
         else:
             url = url.set(drivername="postgresql+psycopg")
             # At a stricter isolation level, a writer would see the data as it was before it got the lock.
             self.engine = sa.create_engine(
-                url, connect_args=_POSTGRESQL, isolation_level="READ COMMITTED", pool_pre_ping=True
+                url,
+                connect_args=_POSTGRESQL,
+                isolation_level="READ COMMITTED",
+                pool_pre_ping=True,
+                hide_parameters=True,
             )
         sa.event.listen(self.engine, "handle_error", self._name_failure)
         try:
