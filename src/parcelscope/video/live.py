@@ -56,7 +56,11 @@ class Source:
 
     @classmethod
     def _stream(cls, scheme: str, rest: str) -> Self:
-        login, _, place = rest.rpartition("@")  # so that a password may hold any character
+        # A password may hold an @, so the login ends at the last one, but before any password in the path or query.
+        path = re.search("[/?]", rest)
+        secret = path and _SECRET_FIELD.search(rest, path.start())
+        login_end = rest.rfind("@", 0, secret.start() if secret else len(rest))
+        login, place = rest[: max(login_end, 0)], rest[login_end + 1 :]
         try:
             parts = urlsplit(f"//{place}")
             valid = parts.hostname and parts.port != 0

@@ -230,6 +230,8 @@ def test_settings_are_checked(dock, belt):
         ("rtsp://a:p@/#%s@cam/1", "rtsp://cam/1", "rtsp://a:p%40%2F%23%25s@cam/1"),
         (" RTSPS://a:p%40@cam:322/1 ", "rtsps://cam:322/1", "rtsps://a:p%40@cam:322/1"),
         ("rtsp://cam/user=a&password=p&ch=2", "rtsp://cam/user=a&password=***&ch=2", None),
+        ("rtsp://cam/live?password=p@ss&ch=2", "rtsp://cam/live?password=***&ch=2", None),
+        ("rtsp://a:key=b@cam/pwd=p@ss", "rtsp://cam/pwd=***", "rtsp://a:key%3Db@cam/pwd=p@ss"),
         ("/dev/video2", "/dev/video2", None),
     ],
 )
