@@ -1,7 +1,9 @@
+import io
+
 import numpy as np
 import pytest
 from fakes import encoded
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, ImageOps
 
 from parcelscope.geometry import Box
 from parcelscope.photo import jpeg, read_photo
@@ -59,3 +61,20 @@ def test_a_large_jpeg_is_decoded_again_only_for_a_close_view_and_once(monkeypatc
     for window in (Box(0, 0, 300, 300), Box(900, 900, 1200, 1200)):
         photo.view(window, 224, 224)
     assert len(calls) == 2
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_turned_file_gives_the_views_of_its_upright_pixels(orientation):
+    rng = np.random.default_rng(orientation)
+    image, tags, file = (
+        Image.fromarray(rng.integers(256, size=(203, 151, 3), dtype=np.uint8)),
+        Image.Exif(),
+        io.BytesIO(),
+    )
+    tags[ExifTags.Base.Orientation] = orientation
+    image.save(file, "PNG", exif=tags)
+    turned, upright = read_photo(file.getvalue()), read_photo(np.asarray(ImageOps.exif_transpose(Image.open(file))))
+    for _ in range(30):
+        corner, size, side = rng.uniform(-20, 140, 2), rng.uniform(5, 200, 2), int(rng.integers(8, 60))
+        window = Box(*corner, *(corner + size))
+        assert np.array_equal(turned.view(window, side, side).pixels, upright.view(window, side, side).pixels)

@@ -10,6 +10,8 @@ from PIL import Image
 from PIL.JpegImagePlugin import JpegImageFile
 
 STEPS = np.arange(56, 256)  # finer steps leave no trace that can be told from chance
+# Rounding leaves the means on evenly spaced levels around 128. A cosine of that spacing is 1 on every level.
+COMBS = np.cos(2 * np.pi * 8 * np.outer(1 / STEPS, np.arange(256) - 128))  # (steps, levels)
 WINDOW = 1024  # pixels; only the middle of a larger picture is measured
 LEAST_CHANGES, LEAST_LEVELS, LEAST_FIT = 64, 4, 0.7
 
@@ -31,6 +33,5 @@ def measured_jpeg_step(pixels: NDArray[np.uint8]) -> int:
     counts = np.bincount(changed[(changed > 8) & (changed < 247)], minlength=256)
     if counts.sum() < LEAST_CHANGES or np.count_nonzero(counts) < LEAST_LEVELS:
         return 0
-    # Rounding leaves the means on evenly spaced levels around 128. A cosine of that spacing is 1 on every level.
-    fits = np.cos(2 * np.pi * 8 * np.outer(1 / STEPS, np.arange(256) - 128)) @ counts / counts.sum()
+    fits = COMBS @ counts / counts.sum()
     return int(STEPS[fits > LEAST_FIT].max(initial=0))

@@ -52,15 +52,17 @@ class Photo:
         """`turn` is the EXIF orientation that sets `pixels` upright. `decode_again` gives the same pixels anew."""
         self.name, self.sha256, self.orientation = name, sha256, orientation
         self.jpeg_step, self.doubts = jpeg_step, doubts
-        self._turn, self._decode_again, self._lock = turn, decode_again, threading.Lock()
-        upright = _set_upright(pixels, turn)
-        self.height, self.width = upright.shape[:2]
-        self._by_reduction = {1: upright}
+        self._decode_again, self._lock = decode_again, threading.Lock()
+        rows, columns = pixels.shape[:2]
+        self._turn = Orient((columns, rows), turn)
+        self.width, self.height = (rows, columns) if self._turn.swaps_axes else (columns, rows)
+        # Turning a large picture takes longer than decoding it, so only the parts that views need are turned.
+        self._stored = {1: pixels}
         for reduction in (2, 4):
-            if min(self.width, self.height) >= reduction:
-                self._by_reduction[reduction] = _halve(self._by_reduction[reduction // 2])
-        if decode_again and self.width * self.height > MOST_KEPT_PIXELS:
-            del self._by_reduction[1]
+            if min(rows, columns) >= reduction:
+                self._stored[reduction] = _halve(self._stored[reduction // 2], self._turn)
+        if decode_again and rows * columns > MOST_KEPT_PIXELS:
+            del self._stored[1]
 
     @property
     def box(self) -> Box:
@@ -73,8 +75,9 @@ class Photo:
         transform = Transform((crop, Resize((window.width, window.height), (width, height))))
         shrinkage = min(window.width / width, window.height / height, self.width, self.height)
         reduction = next(factor for factor in REDUCTIONS if factor <= max(shrinkage, 1))
-        pixels = _resample(self._pixels(reduction), Box.around(window.corners / reduction), width, height)
-        return View(pixels, transform)
+        reduced = Box(*(edge / reduction for edge in window))
+        patch, held = _upright_part(self._pixels(reduction), self._turn.orientation, reduced)
+        return View(_resample(patch, held, reduced, width, height), transform)
 
     def scaled(self, scale: float) -> View:
         """The whole photo, in its own proportions."""
@@ -87,30 +90,35 @@ class Photo:
 
     def _pixels(self, reduction: int) -> Pixels:
         with self._lock, refusing(self.name, self.sha256):
-            if reduction not in self._by_reduction and self._decode_again:
-                self._by_reduction[1] = _set_upright(self._decode_again(), self._turn)
-            return self._by_reduction[reduction]
+            if reduction not in self._stored and self._decode_again:
+                self._stored[1] = self._decode_again()
+            return self._stored[reduction]
 
 
-def _set_upright(pixels: Pixels, orientation: int) -> Pixels:
-    turn = Orient((pixels.shape[1], pixels.shape[0]), orientation)
-    if any(turn.mirrors):
-        pixels = np.asarray(cv2.flip(pixels, _FLIP_CODES[turn.mirrors]), dtype=np.uint8)
-    return np.asarray(cv2.transpose(pixels), dtype=np.uint8) if turn.swaps_axes else pixels
+def _halve(stored: Pixels, turn: Orient) -> Pixels:
+    """Average each 2 by 2 block. An odd row or column is left out: the one that is last in the upright picture."""
+    (rows, odd_row), (columns, odd_column) = divmod(stored.shape[0], 2), divmod(stored.shape[1], 2)
+    left, top = odd_column * turn.mirrors[0], odd_row * turn.mirrors[1]
+    return _shrink(stored[top : top + 2 * rows, left : left + 2 * columns], columns, rows)
 
 
-def _halve(pixels: Pixels) -> Pixels:
-    """Average each 2 by 2 block. An odd last row or column is left out."""
-    rows, columns = pixels.shape[0] // 2, pixels.shape[1] // 2
-    return _shrink(pixels[: 2 * rows, : 2 * columns], columns, rows)
-
-
-def _resample(pixels: Pixels, window: Box, width: int, height: int) -> Pixels:
-    """Area-average `window`, whose edges may fall between pixels, to `width` by `height`."""
-    rows, columns = pixels.shape[:2]
+def _upright_part(stored: Pixels, orientation: int, window: Box) -> tuple[Pixels, Box]:
+    """The whole pixels that `window` touches, at least one, set upright; and their box in the upright picture."""
+    turn = Orient((stored.shape[1], stored.shape[0]), orientation)
+    columns, rows = map(int, turn.inverse().size)
     left, top = min(max(math.floor(window.x_min), 0), columns - 1), min(max(math.floor(window.y_min), 0), rows - 1)
-    patch = pixels[top : max(math.ceil(window.y_max), top + 1), left : max(math.ceil(window.x_max), left + 1)]
-    held = Box(left, top, left + patch.shape[1], top + patch.shape[0])
+    right, bottom = max(math.ceil(window.x_max), left + 1), max(math.ceil(window.y_max), top + 1)
+    held = Box(left, top, min(right, columns), min(bottom, rows))
+
+    left, top, right, bottom = map(int, Box.around(turn.inverse().apply(held.corners)))
+    part = stored[top:bottom, left:right]
+    if any(turn.mirrors):
+        part = np.asarray(cv2.flip(part, _FLIP_CODES[turn.mirrors]), dtype=np.uint8)
+    return np.asarray(cv2.transpose(part), dtype=np.uint8) if turn.swaps_axes else part, held
+
+
+def _resample(patch: Pixels, held: Box, window: Box, width: int, height: int) -> Pixels:
+    """Area-average `window`, whose edges may fall between pixels, to `width` by `height`. `patch` shows `held`."""
     if held == window and window.width >= width and window.height >= height:
         return _shrink(patch, width, height)
 
