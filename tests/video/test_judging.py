@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from parcelscope.decision import Assessor, Policy, recommend
 from parcelscope.evidence import Perception
 from parcelscope.geometry import Box
+from parcelscope.perception.doubts import MAYBE_TORN
 from parcelscope.video.frames import FrameMaker
 from parcelscope.video.judging import Judge
 from parcelscope.video.shots import Shot
@@ -22,6 +23,7 @@ SEEN = {
     "crushed": sighting(0.95, kinds=["crush"]),
     "blurred": sighting(0.2, doubts=["It is too blurred."]),
     "unexplained": sighting(0.6, doubts=["It may be damaged."]),
+    "maybe-torn": sighting(0.1, doubts=[MAYBE_TORN]),
     "half": sighting(0.01, box=(20, 10, 60, 90)),
 }
 
@@ -51,6 +53,8 @@ def judged(model, found_again=None, **policy):
         ("clean borderline clean", "release"),
         ("clean borderline", "review"),
         ("clean unexplained", "review"),
+        ("maybe-torn maybe-torn clean", "review"),
+        ("clean maybe-torn clean", "release"),
         ("clean clean torn", "review"),
         ("clean blurred clean crushed", "hold"),
         ("blurred blurred", "review"),

@@ -11,6 +11,7 @@ from typing import Protocol
 from parcelscope.decision import Assessor
 from parcelscope.evidence import Perception
 from parcelscope.geometry import Box, Mask
+from parcelscope.perception.doubts import MAYBE_TORN
 from parcelscope.photo import Photo
 from parcelscope.record import ParcelRecord, PhotoRecord
 from parcelscope.video.shots import Shot
@@ -66,7 +67,9 @@ class JudgedFrame:
     @property
     def suspect(self) -> bool:
         """Whether it speaks against release, clearly or not."""
-        return not self.clean and (self.assessed or bool(self.parcel.damage) or self.parcel.damage_score > 0.5)
+        parcel = self.parcel
+        signs = bool(parcel.damage) or parcel.damage_score > 0.5 or MAYBE_TORN in parcel.doubts
+        return not self.clean and (self.assessed or signs)
 
 
 @dataclass
