@@ -23,7 +23,8 @@ network, looks, out = sys.argv[1:]
 options = onnxruntime.SessionOptions()
 options.intra_op_num_threads = 1
 session = onnxruntime.InferenceSession(network, options, providers=["CPUExecutionProvider"])
-numpy.save(out, [session.run(["severity"], {"look": look[None]})[0][0] for look in numpy.load(looks)])"""
+every_patch = {"background": numpy.array(-numpy.inf, "f4")}
+numpy.save(out, [session.run(["severity"], {"look": look[None]} | every_patch)[0][0] for look in numpy.load(looks)])"""
 WITHOUT_VNNI = ("valgrind", "--tool=none", "--quiet")
 
 

@@ -25,7 +25,8 @@ from parcelscope.evaluation.reliability import reliability
 from parcelscope.perception import Model
 from parcelscope.perception.files import ModelFolder
 from parcelscope.perception.outputs import KINDS
-from parcelscope.perception.runtime.network import CPU, BatchedNetwork
+from parcelscope.perception.runtime.cache import runnable
+from parcelscope.perception.runtime.network import Session
 from parcelscope.photo import read_photo
 from parcelscope.pipeline import Inspector
 
@@ -200,7 +201,7 @@ def report_views(cases, version):
 def report_steadiness(cases, model):
     """How often release flips on the field photos after a change that should not matter."""
     field = [case for case in cases if case["set"] in FIELD]
-    unquantised = replace(model, network=BatchedNetwork(ModelFolder.read(model.folder), CPU))
+    unquantised = replace(model, network=Session(runnable(ModelFolder.read(model.folder), quantised=False)))
     trials = {name: (model, change) for name, change in HARMLESS.items()} | {"float32": (unquantised, None)}
     for name, (judge, change) in trials.items():
 

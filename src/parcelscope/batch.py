@@ -12,7 +12,6 @@ Result = TypeVar("Result")
 
 WORKERS = min(cores(), 12) + 1  # more do not help: the Python code between decoder and network holds the GIL
 AHEAD = 8  # items queued for each worker, so that one slow photo does not leave the other workers idle
-BATCH_WORKERS = 32  # on a GPU: each worker adds one crop to the network's batch
 
 
 def map_in_order(work: Callable[[Item], Result], items: Iterable[Item], workers: int = WORKERS) -> Iterator[Result]:

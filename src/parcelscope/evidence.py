@@ -47,9 +47,11 @@ class Perception:
     """Everything seen in one photo.
 
     Each of `doubts` is a sentence for the operator on why the photo cannot be assessed. `transforms` lead from the
-    upright photo to each view that the model looked at.
+    upright photo to each view that the model looked at. `complete` is false if the model stopped at a plainly damaged
+    parcel and left faint detections unchecked, in which case the photo is never released.
     """
 
     parcels: tuple[Sighting, ...] = ()
     doubts: tuple[str, ...] = ()
     transforms: tuple[Transform, ...] = ()
+    complete: bool = True

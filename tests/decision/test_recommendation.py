@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from parcelscope import Inspector, Policy, SuppliedProbability
+from parcelscope.decision.assessment import INCOMPLETE
 from parcelscope.evidence import DAMAGE_KINDS, Perception
 
 SOUND, CRUSHED = sighting(0.01), sighting(0.9, kinds=["crush"])
@@ -73,6 +74,15 @@ def test_a_supplied_probability_replaces_the_calibration_and_keeps_its_source():
     assert (inspection.assessment.source, inspection.assessment.measured_on) == ("supplied", "the weighing scale")
     with pytest.raises(ValueError, match="source"):
         SuppliedProbability(p_severe=0.1, source=" ")
+
+
+def test_a_photo_whose_search_stopped_at_a_wreck_keeps_its_probability_but_is_never_released():
+    stopped = Perception((CRUSHED,), complete=False)
+    assert outcome(scan(stopped)) == ("hold", 0.9)
+    unharmed = SuppliedProbability(p_severe=0, source="a shock logger")
+    assert outcome(scan([CRUSHED], supplied=unharmed)) == ("release", 0)
+    inspection = scan(stopped, supplied=unharmed)
+    assert (outcome(inspection), inspection.photos[0].doubts) == (("review", None), (INCOMPLETE,))
 
 
 sightings = st.builds(

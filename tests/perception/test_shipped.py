@@ -99,7 +99,7 @@ def test_a_turned_photo_gives_the_same_parcel():
 def test_each_real_belt_carton_is_found_and_the_crushed_ones_are_marked(shared_data, name, lefts):
     record = parcelscope.inspect(shared_data / f"photos/{name}.jpg")
     found = [min(record.photos[0].parcels, key=lambda parcel: abs(parcel.box.x_min - left)) for left in lefts]
-    assert [parcel.box.x_min for parcel in found] == pytest.approx(lefts, abs=25)
+    assert [parcel.box.x_min for parcel in found] == pytest.approx(lefts, abs=50)  # with or without its shaded side
     assert (bool(found[1].damage), bool(found[2].damage), record.recommendation.action) == (True, True, "hold")
 
 
@@ -111,8 +111,8 @@ def test_a_real_carton_with_a_stain_and_a_cut_is_held_back_and_a_sound_one_is_re
 def test_a_look_gives_the_same_alone_and_in_a_crowd(monkeypatch):
     monkeypatch.setattr(network, "cores", lambda: 2)
     run, pixels = network.CpuNetwork(ModelFolder.read(SHIPPED)), np.asarray(SOUND.resize((224, 224)))
-    alone = run(pixels)
-    for outputs in map_in_order(run, [pixels] * 6, workers=3):
+    alone = run(pixels, -3)
+    for outputs in map_in_order(lambda look: run(look, -3), [pixels] * 6, workers=3):
         assert all(map(np.array_equal, alone, outputs))
 
 

@@ -1,3 +1,4 @@
+import itertools
 from dataclasses import replace
 
 import numpy as np
@@ -7,14 +8,14 @@ from safetensors.torch import load_file
 from scipy.special import logit
 from transformers import AutoModel
 
-from parcelscope.batch import map_in_order
 from parcelscope.cli.common.samples import SAMPLES
 from parcelscope.geometry import mask_scores
 from parcelscope.perception import files
 from parcelscope.perception.manifest import Backbone
-from parcelscope.perception.outputs import SIDE, Outputs
+from parcelscope.perception.outputs import GLANCE_SIDE, SIDE, Outputs
 from parcelscope.perception.runtime.backbone import backbone_weights
-from parcelscope.perception.runtime.network import CPU, BatchedNetwork
+from parcelscope.perception.runtime.cache import runnable
+from parcelscope.perception.runtime.network import Session
 from parcelscope.photo import read_photo
 from parcelscope.pipeline import Inspector
 from parcelscope.training import backbone, losses
@@ -22,6 +23,7 @@ from parcelscope.training.cache import Cache
 from parcelscope.training.examiner import Examiner
 from parcelscope.training.export import Heads
 from parcelscope.training.fitting import Schedule, fit
+from parcelscope.training.gate import kept_features
 from parcelscope.training.losses import Emphasis
 from parcelscope.training.recipe import Recipe, Sizes
 
@@ -33,8 +35,9 @@ TOY = Recipe(
         mailer_looks=2,
         distant_looks=2,
         scene_looks=2,
+        crowded_looks=2,
         locator_steps=4,
-        hard_case_steps=2,
+        hard_case_steps=6,
         examiner_steps=30,
     )
 )
@@ -49,14 +52,15 @@ def work(tmp_path_factory):
         yield folder
 
 
-def looks():
+def looks(side=SIDE):
     photos = map(read_photo, sorted(SAMPLES.glob("*.jpg")))
-    return np.stack([photo.view(photo.box, SIDE, SIDE).pixels for photo in photos])
+    return np.stack([photo.view(photo.box, side, side).pixels for photo in photos])
 
 
+@pytest.mark.parametrize("side", [GLANCE_SIDE, SIDE])
 @torch.no_grad()
-def test_the_backbone_is_the_published_one():
-    image = backbone.standardise(torch.from_numpy(looks()[:1]))
+def test_the_backbone_is_the_published_one(side):
+    image = backbone.standardise(torch.from_numpy(looks(side)[:1]))
     published = AutoModel.from_pretrained(Backbone().repository)(image, output_hidden_states=True).hidden_states
     expected = torch.cat([torch.layer_norm(published[tap][:, 1:], [backbone.WIDTH]) for tap in backbone.TAPS], -1)
     ours = backbone.features(load_file(backbone_weights(Backbone())), image)
@@ -67,18 +71,33 @@ def as_trained(folder):
     heads, weights = Heads.load(folder).eval(), load_file(backbone_weights(Backbone()))
 
     @torch.no_grad()
-    def network(look):
-        return Outputs._make(batch[0].numpy() for batch in heads(torch.from_numpy(look[None]), weights))
+    def network(look, background):
+        batches = heads(torch.from_numpy(look[None]), torch.tensor(float(background)), weights)
+        return Outputs._make(batch[0].numpy() for batch in batches)
 
     return network
 
 
-def test_the_exported_graph_is_the_trained_network_in_batches_of_any_size(work):
-    exported = BatchedNetwork(files.ModelFolder.read(work / "model"), CPU)
+@pytest.mark.parametrize("side", [GLANCE_SIDE, SIDE])
+def test_the_exported_graph_is_the_trained_network_with_all_patches_and_with_the_fewest(work, side):
+    exported = Session(runnable(files.ModelFolder.read(work / "model"), quantised=False))
     trained = as_trained(work / "model")
-    for look, outputs in zip(looks(), map_in_order(exported, looks(), workers=6), strict=True):
-        for name, ours, theirs in zip(Outputs._fields, trained(look), outputs, strict=True):
+    for look, background in itertools.product(looks(side)[:2], (-np.inf, np.inf)):
+        outputs = exported(look, background)
+        assert outputs.kept.all() if background < 0 else 4 <= outputs.kept.sum() <= 9
+        for name, ours, theirs in zip(Outputs._fields, trained(look, background), outputs, strict=True):
             assert np.allclose(ours, theirs, atol=5e-3), name
+
+
+@torch.no_grad()
+def test_each_kept_patch_gets_its_own_features_and_a_dropped_one_gets_zeros():
+    weights = load_file(backbone_weights(Backbone()))
+    tokens = backbone.early_tokens(weights, backbone.standardise(torch.from_numpy(looks(GLANCE_SIDE)[:1])))
+    kept = torch.rand(64, generator=torch.Generator().manual_seed(0)) < 0.5
+    features = kept_features(weights, tokens, kept)
+    alone = backbone.late_features(weights, torch.cat([tokens[:, :1], tokens[:, 1:][:, kept]], 1))
+    assert torch.equal(features[:, kept], alone)
+    assert not features[:, ~kept].any()
 
 
 @pytest.mark.parametrize("path", sorted(SAMPLES.glob("*.jpg")), ids=lambda path: path.stem)

@@ -13,6 +13,8 @@ from parcelscope.evidence import Perception, Sighting
 from parcelscope.photo import Photo
 from parcelscope.record import Assessment, DamageRecord, Frozen, ParcelRecord, PhotoRecord, Probability
 
+INCOMPLETE = "One parcel looks badly damaged, so the rest of the photo was not searched. Inspect it by hand."
+
 
 class SuppliedProbability(Frozen):
     """A caller's own probability of severe damage for a scan, and where it comes from.
@@ -38,8 +40,25 @@ class Assessor:
     supplied: SuppliedProbability | None = None
 
     def assess_photo(self, photo: Photo, seen: Perception) -> PhotoRecord:
+        record = self._assess_photo(photo, seen, (*photo.doubts, *seen.doubts))
+        # A supplied probability or a lenient calibration can release even the parcel at which the search stopped.
+        if not seen.complete and {parcel.action for parcel in record.subjects} == {"release"}:
+            return self._assess_photo(photo, seen, (INCOMPLETE,))
+        return record
+
+    def assess_scan(self, photos: Sequence[PhotoRecord]) -> Assessment:
+        """The highest probability among the subjects, if every view and every subject could be assessed."""
+        known = [parcel.p_severe for photo in photos for parcel in photo.subjects if parcel.p_severe is not None]
+        if known and not obstacles(photos):
+            if self.supplied:
+                return Assessment(p_severe=max(known), source="supplied", measured_on=self.supplied.source)
+            if self.calibration:
+                measured_on, rate = self.calibration.measured_on, self.policy.base_rate
+                return Assessment(p_severe=max(known), source="calibration", measured_on=measured_on, base_rate=rate)
+        return Assessment()
+
+    def _assess_photo(self, photo: Photo, seen: Perception, doubts: tuple[str, ...]) -> PhotoRecord:
         backgrounds = background_reasons(seen.parcels, photo.box, self.policy.background, self._looks_damaged)
-        doubts = (*photo.doubts, *seen.doubts)
         return PhotoRecord(
             name=photo.name,
             sha256=photo.sha256,
@@ -53,17 +72,6 @@ class Assessor:
                 for parcel, background in zip(seen.parcels, backgrounds, strict=True)
             ),
         )
-
-    def assess_scan(self, photos: Sequence[PhotoRecord]) -> Assessment:
-        """The highest probability among the subjects, if every view and every subject could be assessed."""
-        known = [parcel.p_severe for photo in photos for parcel in photo.subjects if parcel.p_severe is not None]
-        if known and not obstacles(photos):
-            if self.supplied:
-                return Assessment(p_severe=max(known), source="supplied", measured_on=self.supplied.source)
-            if self.calibration:
-                measured_on, rate = self.calibration.measured_on, self.policy.base_rate
-                return Assessment(p_severe=max(known), source="calibration", measured_on=measured_on, base_rate=rate)
-        return Assessment()
 
     def _assess_parcel(self, parcel: Sighting, background: str | None, *, usable: bool) -> ParcelRecord:
         p_severe = None

@@ -34,7 +34,7 @@ def box_iou(a: OneBox | ManyBoxes, b: OneBox | ManyBoxes) -> float | NDArray[np.
     0.5
     """
     first, second = _coordinates(a), _coordinates(b)
-    matrix = _iou(first.reshape(-1, 4), second.reshape(-1, 4))
+    matrix = iou_matrix(first.reshape(-1, 4), second.reshape(-1, 4))
     return float(matrix[0, 0]) if first.ndim == second.ndim == 1 else matrix
 
 
@@ -67,7 +67,7 @@ def nms(boxes: ManyBoxes, scores: ArrayLike, iou_threshold: float, classes: Arra
     while waiting.size:
         best, rest = waiting[0], waiting[1:]
         kept.append(int(best))
-        overlaps = _iou(corners[[best]], corners[rest])[0]
+        overlaps = iou_matrix(corners[[best]], corners[rest])[0]
         waiting = rest[(overlaps <= iou_threshold) | (labels[rest] != labels[best])]
     return kept
 
@@ -121,11 +121,14 @@ def mask_scores(reference: Mask | ArrayLike, prediction: Mask | ArrayLike) -> Ma
     return MaskScores(shared, truth.area - shared, found.area - shared, truth.width * truth.height)
 
 
-def _iou(a: NDArray[np.float64], b: NDArray[np.float64]) -> NDArray[np.float64]:
-    sides = np.minimum(a[:, None, 2:], b[:, 2:]) - np.maximum(a[:, None, :2], b[:, :2])  # (n, m, 2)
-    shared = sides.clip(min=0).prod(axis=2)
-    area_a, area_b = ((boxes[:, 2:] - boxes[:, :2]).prod(axis=1) for boxes in (a, b))
-    return np.asarray(shared / (area_a[:, None] + area_b - shared))
+def iou_matrix(a: NDArray[Any], b: NDArray[Any]) -> NDArray[np.float64]:
+    """`box_iou` for (n, 4) and (m, 4) arrays that are known to hold boxes. It checks nothing, and so is quicker."""
+    (left, top, right, bottom), (other_left, other_top, other_right, other_bottom) = a.T[..., None], b.T
+    width = np.maximum(np.minimum(right, other_right) - np.maximum(left, other_left), 0)  # (n, m)
+    height = np.maximum(np.minimum(bottom, other_bottom) - np.maximum(top, other_top), 0)
+    areas = (right - left) * (bottom - top) + (other_right - other_left) * (other_bottom - other_top)
+    shared = width * height
+    return np.asarray(shared / (areas - shared))
 
 
 def _coordinates(boxes: OneBox | ManyBoxes) -> NDArray[np.float64]:

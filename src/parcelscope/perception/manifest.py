@@ -6,7 +6,7 @@ from pydantic import Field
 
 from parcelscope.record import Frozen, Probability, SchemaVersion
 
-DECODING = 2
+DECODING = 3
 """The revision of the code that turns a photo into sightings. It is part of every model's version.
 
 Raise it with any change that can move a result, so that calibrations and validations made before no longer apply.
@@ -26,17 +26,17 @@ class Thresholds(Frozen):
     """Detection scores run from 0 to 1. Severity and damage are logits."""
 
     # Locating
-    candidate: Probability = 0.05  # a detection with this score gets a close look
-    clear: Probability = 0.72  # one with this score is reported
-    parcel: Probability = 0.65  # and one with this score, if it is wrecked
+    background: float = -3.5  # a patch is dropped if the gate's logits on it and around it are all under this
+    candidate: Probability = 0.05  # a detection with this score gets at least a glance
+    parcel: Probability = 0.65  # one with this score is reported, and one with half of it gets a full look
+    clear: Probability = 0.72  # a photo needs one with this score to be judged
     wrecked: float = 3.0  # the severity that counts as wrecked
     same_parcel: float = Field(default=0.55, gt=0, le=1)  # the IoU at which two boxes mean one parcel
-    mask_margin: float = Field(default=0.12, ge=0)  # how far a mask may reach past its box, as a share of the box
     small: Probability = 0.05  # a photo whose largest parcel covers less than this share is also searched in tiles
     context: float = Field(default=1.4, ge=1)  # a close look's size, over its parcel's
 
     # Damage
-    sound: float = -2.0  # a severity between this and `wrecked` is averaged with a mirrored look
+    borderline: float = 1.25  # a severity this near to `suspect` or `sound_mailer` is averaged with a second look's
     damage_peak: float = 3.2  # a region must reach this, on a parcel of severity 0
     damage_trust: float = 0.8  # and this much less for each unit of severity
     damage_depth: float = 1.4  # its edge lies this far under the highest logit nearby
@@ -47,7 +47,9 @@ class Thresholds(Frozen):
     # Doubts
     hidden: Probability = 0.12  # the most of a parcel that may seem covered; on real photos the estimate runs low
     suspect: float = 0.6  # from this severity up to `wrecked`, a parcel with no damage marked is doubted
-    sound_mailer: float = -4.0  # a mailer is doubted from this severity: a small tear looks much like a crumpled corner
+    sound_mailer: float = (
+        -2.62
+    )  # a mailer is doubted from this severity: a small tear looks much like a crumpled corner
     familiar: float = 0.64  # the least likeness to the parcels of training
     darkest: float = 40  # of 255, for the brightest hundredth of a parcel
     most_clipped: Probability = 0.6  # the share of a parcel that may be blown out
@@ -62,5 +64,6 @@ class Manifest(Frozen):
     schema_version: SchemaVersion = 1
     backbone: Backbone = Backbone()
     look_side: Literal[224] = 224
+    glance_side: Literal[112, 224] = 112  # a network of version 0.1 takes only full looks
     precision: Literal["int8", "float32"] = "int8"
     thresholds: Thresholds = Thresholds()

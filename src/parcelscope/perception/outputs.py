@@ -9,8 +9,12 @@ from parcelscope.evidence import DamageKind
 
 SIDE = 224
 """A look is a window on the photo, stretched to this many pixels a side."""
-GRID = 16
-"""Patches along a side."""
+GLANCE_SIDE = 112
+"""A glance is a look of this smaller size. It costs a quarter as much, and never decides a release."""
+PATCH = 14
+"""The pixels along a side of a patch."""
+GRID = SIDE // PATCH
+"""The patches along a side of a full look."""
 KINDS: tuple[DamageKind, ...] = ("crush", "hole", "tear", "wet", "open")
 
 Array = NDArray[Any]
@@ -18,7 +22,10 @@ T = TypeVar("T")
 
 
 class Outputs(NamedTuple, Generic[T]):
-    """One look. Each patch describes the parcel that it lies on. All but boxes and familiarity are logits."""
+    """One look. Each patch describes the parcel that it lies on. All but boxes, familiarity and `kept` are logits.
+
+    The shapes are those of a full look. In a glance, each side is half as long.
+    """
 
     scores: T  # (patches,), how well the patch's box fits a parcel
     boxes: T  # (patches, 4), in shares of the look
@@ -29,10 +36,11 @@ class Outputs(NamedTuple, Generic[T]):
     kinds: T  # (kinds, 2 GRID, 2 GRID)
     severity: T  # (patches,); a parcel's severity is log(mean(exp(severity))) over its patches
     familiarity: T  # (patches,), the cosine to the nearest patch typical of training
-    # The networks of version 0.1 lack these two.
+    # The networks of version 0.1 lack these three.
     foreground: T | None = None  # (patches,), whether the patch lies on any parcel
     packaging: T | None = None  # (patches, packagings)
+    kept: T | None = None  # (patches,), false where a patch was dropped as background and so was not examined
 
 
-Network = Callable[[Array], Outputs[Array]]
-"""Runs one look, given as (SIDE, SIDE, 3) RGB bytes."""
+Network = Callable[[Array, float], Outputs[Array]]
+"""Runs one look, given as (side, side, 3) RGB bytes. Patches that the gate scores under the number are dropped."""

@@ -26,8 +26,8 @@ class ReleasedThresholds(Frozen):
         """Today's defaults, with this file's values where they mean the same. These networks score parcels lower."""
         kept = self.model_dump(include=set(Thresholds.model_fields))
         sound, wrecked = self.borderline
-        renamed = {"clear": self.sound_parcel, "sound": sound, "wrecked": wrecked, "suspect": 0}
-        return Manifest(thresholds=Thresholds(**kept | renamed))
+        renamed = {"clear": self.sound_parcel, "borderline": (wrecked - sound) / 2, "wrecked": wrecked, "suspect": 0}
+        return Manifest(glance_side=224, thresholds=Thresholds(**kept | renamed))
 
     def model_version(self, network: str) -> str:
         """The version that release 0.1 gave this model, and wrote into its calibration."""

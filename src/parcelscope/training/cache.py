@@ -2,12 +2,15 @@
 
 import shutil
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor
+
+from parcelscope.perception.outputs import PATCH
 
 from . import backbone
 from .hardware import DEVICE, PRECISION
@@ -34,6 +37,10 @@ class Batch:
     hidden: Tensor
     packaging: Tensor
 
+    @property
+    def grid(self) -> int:
+        return self.parcels.shape[-1] // PATCH
+
     def first(self, count: int) -> "Batch":
         return Batch(**{field.name: getattr(self, field.name)[:count] for field in fields(self)})
 
@@ -58,10 +65,17 @@ def fill(folder: Path, draw: Draw, weights: backbone.Weights, count: int, seed: 
             draft = shard.with_suffix(".part")
             shutil.rmtree(draft, ignore_errors=True)
             draft.mkdir(parents=True)
-            for name, array in {**arrays, "features": encode(weights, arrays["pixels"])}.items():
+            arrays["features"] = encode(weights, arrays["pixels"])
+            arrays["glance_features"] = encode(weights, _halved(torch.from_numpy(arrays["pixels"])).numpy())
+            for name, array in arrays.items():
                 np.save(draft / name, array)
             draft.rename(shard)
         yield start + size
+
+
+def _halved(pixels: Tensor) -> Tensor:
+    """(count, side, side, 3) bytes at half the side, which makes glances of looks."""
+    return F.avg_pool2d(pixels.permute(0, 3, 1, 2).float(), 2).permute(0, 2, 3, 1).round().byte()
 
 
 class Cache:
@@ -70,10 +84,8 @@ class Cache:
     def __init__(self, *folders: Path) -> None:
         shards = [shard for folder in folders for shard in sorted(folder.iterdir()) if not shard.suffix]
         self._rows = {
-            field.name: [
-                row for shard in shards for row in np.asarray(np.load(shard / f"{field.name}.npy", mmap_mode="r"))
-            ]
-            for field in fields(Batch)
+            name: [row for shard in shards for row in np.asarray(np.load(shard / f"{name}.npy", mmap_mode="r"))]
+            for name in ("features", "glance_features", *(field.name for field in fields(Look)))
         }
 
     def __len__(self) -> int:
@@ -82,9 +94,15 @@ class Cache:
     def column(self, name: str) -> Array:
         return np.stack(self._rows[name])
 
-    def batch(self, indices: Sequence[int] | Array) -> Batch:
-        tensors = {
-            name: torch.from_numpy(np.stack([rows[index] for index in indices])).to(DEVICE)
-            for name, rows in self._rows.items()
-        }
-        return Batch(**{**tensors, "features": tensors["features"].to(PRECISION).mul_(STEP)})
+    def batch(self, indices: Sequence[int] | Array, *, glances: bool = False) -> Batch:
+        """These looks, at full size or as glances."""
+
+        def stacked(name: str) -> Tensor:
+            return torch.from_numpy(np.stack([self._rows[name][index] for index in indices])).to(DEVICE)
+
+        features = stacked("glance_features" if glances else "features").to(PRECISION).mul_(STEP)
+        batch = Batch(features, **{field.name: stacked(field.name) for field in fields(Look)})
+        if not glances:
+            return batch
+        parcels, marks = batch.parcels[:, ::2, ::2], batch.marks[:, ::2, ::2]
+        return replace(batch, pixels=_halved(batch.pixels), parcels=parcels, marks=marks)

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from parcelscope.perception.outputs import KINDS
 
 from .backbone import TAPS, WIDTH
-from .locator import as_map
+from .maps import as_map
 
 READS, HIDDEN, DROPOUT = (len(TAPS) - 1) * WIDTH, 96, 0.35
 
@@ -23,11 +23,11 @@ class Examiner(nn.Module):
         self.mark = nn.ConvTranspose2d(48, 1 + len(KINDS), 4, 2, 1)
         self.rank = nn.Sequential(nn.GELU(), nn.Linear(HIDDEN, 1))
 
-    def forward(self, features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def forward(self, features: Tensor, grid: int) -> tuple[Tensor, Tensor, Tensor]:
         """Damage, kinds and severity, as `Outputs` describes them."""
         features = features[..., -READS:]
         if self.training:  # whole channels, which neighbouring patches cannot make up for
             features = features * F.dropout(torch.ones_like(features[:, :1]), DROPOUT)
         for_marks, for_rank = self.read(features).chunk(2, -1)
-        marks = self.mark(self.near(as_map(for_marks))).float()
+        marks = self.mark(self.near(as_map(for_marks, grid))).float()
         return marks[:, 0], marks[:, 1:], self.rank(for_rank)[..., 0].float()

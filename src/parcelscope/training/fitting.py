@@ -25,6 +25,7 @@ class Schedule:
     rate: float = 2e-3
     decay: float = 0.05
     seed: int = 0
+    glances: float = 0  # the share of steps that train on glances, in batches of twice the size
 
     def share_of_rate(self, step: int) -> float:
         """A short warm-up, a plateau, and a long descent to nothing."""
@@ -52,8 +53,10 @@ def fit(
     for step in range(start, schedule.steps):
         rng = np.random.default_rng([schedule.seed, step])
         torch.manual_seed(int(rng.integers(2**31)))
+        glances = rng.random() < schedule.glances
+        chosen = rng.choice(len(cache), schedule.batch * (2 if glances else 1), p=chances)
         with mixed_precision():
-            parts = losses(head, cache.batch(rng.choice(len(cache), schedule.batch, p=chances)))
+            parts = losses(head, cache.batch(chosen, glances=glances))
         head.zero_grad()
         torch.autograd.backward(list(parts.values()))
         if not math.isfinite(nn.utils.clip_grad_norm_(head.parameters(), 2.0)):
@@ -68,6 +71,13 @@ def fit(
             draft.replace(checkpoint)
         yield step + 1, {name: part.item() for name, part in parts.items()}
     head.eval()
+
+
+@torch.no_grad()
+def blend(head: nn.Module, earlier: nn.Module, kept: float) -> None:
+    """Average the weights with those from before fine-tuning, which get the share `kept`. Less is then forgotten."""
+    for weight, original in zip(head.parameters(), earlier.parameters(), strict=True):
+        weight.lerp_(original.to(weight.device), kept)
 
 
 def _optimisers(head: nn.Module, schedule: Schedule) -> list[torch.optim.Optimizer]:

@@ -7,17 +7,14 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from parcelscope.evidence import PACKAGINGS
-from parcelscope.perception.outputs import GRID, SIDE
+from parcelscope.perception.outputs import PATCH
 
 from .backbone import TAPS, WIDTH, attention
+from .gate import Gate
+from .maps import as_map
 
 TRUNK, CHANNELS = 128, 16
 OCTAVES = (3.0, 6.0, 12.0, 24.0)
-
-
-def as_map(patches: Tensor) -> Tensor:
-    """(batch, patches, channels) to (batch, channels, GRID, GRID)."""
-    return patches.reshape(patches.shape[0], GRID, GRID, -1).permute(0, 3, 1, 2)
 
 
 def _conv(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
@@ -36,8 +33,8 @@ class Mixer(nn.Module):
             nn.LayerNorm(TRUNK), nn.Linear(TRUNK, 2 * TRUNK), nn.ReLU(), nn.Linear(2 * TRUNK, TRUNK)
         )
 
-    def forward(self, patches: Tensor) -> Tensor:
-        patches = patches + self.near(as_map(patches)).flatten(2).transpose(1, 2)
+    def forward(self, patches: Tensor, grid: int) -> Tensor:
+        patches = patches + self.near(as_map(patches, grid)).flatten(2).transpose(1, 2)
         patches = patches + self.gather(attention(self.attend(patches), heads=2))
         return torch.add(patches, self.think(patches))
 
@@ -54,8 +51,10 @@ class Outliner(nn.Module):
 
     def forward(self, patches: Tensor, image: Tensor) -> Tensor:
         edges = self.fine_edges(image)
-        coarse = F.interpolate(self.spread(as_map(patches)), SIDE // 4, mode="bilinear")
-        fine = F.interpolate(self.coarse(coarse + self.coarse_edges(edges)), SIDE // 2, mode="bilinear")
+        coarse_edges = self.coarse_edges(edges)
+        spread = self.spread(as_map(patches, image.shape[-1] // PATCH))
+        coarse = F.interpolate(spread, coarse_edges.shape[-2:], mode="bilinear")
+        fine = F.interpolate(self.coarse(coarse + coarse_edges), scale_factor=2, mode="bilinear")
         return torch.add(fine, self.fine(fine + edges))
 
 
@@ -72,13 +71,12 @@ class Proposals(NamedTuple):
 
 
 class Locator(nn.Module):
-    centres: Tensor
-
     def __init__(self) -> None:
         super().__init__()
+        self.gate = Gate()
         self.read = nn.Linear(len(TAPS) * WIDTH, TRUNK)
         self.place = nn.Linear(2, TRUNK)
-        self.mix = nn.Sequential(Mixer(), Mixer(), Mixer(), nn.LayerNorm(TRUNK))
+        self.mix = nn.ModuleList([Mixer(), Mixer(), Mixer(), nn.LayerNorm(TRUNK)])
         self.speak = nn.Sequential(nn.Linear(TRUNK, TRUNK), nn.ReLU(), nn.Linear(TRUNK, 6))
         self.identify = nn.Linear(8 * len(OCTAVES), TRUNK)
         self.kernel = nn.Sequential(nn.Linear(TRUNK, TRUNK), nn.ReLU(), nn.Linear(TRUNK, CHANNELS))
@@ -86,16 +84,23 @@ class Locator(nn.Module):
         self.classify = nn.Sequential(
             nn.Linear(TRUNK, TRUNK // 2), nn.ReLU(), nn.Linear(TRUNK // 2, 1 + len(PACKAGINGS))
         )
-        steps = (torch.arange(GRID) + 0.5) / GRID
-        self.register_buffer("centres", torch.cartesian_prod(steps, steps).flip(1), persistent=False)
 
-    def forward(self, features: Tensor) -> Proposals:
-        """The pixel embeddings are left to `outline`, which costs more than all of this."""
-        patches = self.mix(self.read(features) + self.place(4 * self.centres - 2))
+    def forward(self, features: Tensor, grid: int) -> Proposals:
+        """The later taps of `features` are zero where the gate dropped a patch.
+
+        The pixel embeddings are left to `outline`, which costs more than all of this.
+        """
+        steps = (torch.arange(grid, device=features.device) + 0.5) / grid
+        centres = torch.stack(torch.meshgrid(steps, steps, indexing="xy"), -1).flatten(0, 1)
+        patches = self.read(features) + self.place(4 * centres - 2)
+        *mixers, norm = self.mix
+        for mixer in mixers:
+            patches = mixer(patches, grid)
+        patches = norm(patches)
         score, hidden, reach = self.speak(patches).float().split([1, 1, 4], -1)
         classes = self.classify(patches).float()
-        reach = 0.25 * reach.exp() - 0.5 / GRID  # a small parcel may lie wholly to one side of its patch's centre
-        boxes = torch.cat([self.centres - reach[..., :2], self.centres + reach[..., 2:]], -1)
+        reach = 0.25 * reach.exp() - 0.5 / grid  # a small parcel may lie wholly to one side of its patch's centre
+        boxes = torch.cat([centres - reach[..., :2], centres + reach[..., 2:]], -1)
         # Touching cartons look alike, but their patches propose different boxes: that is what keeps their masks apart.
         phases = torch.cat([boxes.detach() * octave for octave in OCTAVES], -1)
         patches = patches + self.identify(torch.cat([phases.sin(), phases.cos()], -1))

@@ -14,7 +14,7 @@ from .belts import belt_scene
 from .camera import photograph
 from .framing import anywhere, around_parcel, blob, cover, graft, mosaic, numbers, paste, window
 from .labels import UNKNOWN, Example, mark_code, severity
-from .pool import Pool, any_of, empty_view, lone_parcel
+from .pool import Pool, any_of, clutter_view, empty_view, lone_parcel
 from .synthesis.noise import Array, log_uniform
 
 STYLES = {
@@ -31,9 +31,10 @@ STYLES = {
     "wrecked": 0.015,
     "board": 0.01,
     "distant": 0.0,  # a small, often pale parcel in a whole real scene; drawn only among the hard cases
+    "clutter": 0.0,  # a close look at something that is no parcel; also only among the hard cases
 }
 """The share of looks in each style."""
-REAL_PHOTOS = {"cartons": "cartons", "grafted": "cartons", "wrecked": "wrecked", "board": "board"}
+REAL_PHOTOS = {"clutter": "empty", "cartons": "cartons", "grafted": "cartons", "wrecked": "wrecked", "board": "board"}
 """The part of the pool that a style cannot do without."""
 MOST_PARCELS = 40
 BREACHED = [mark_code(kind, severe=True) for kind in ("hole", "tear")]
@@ -80,6 +81,8 @@ def _frame(rng: Generator, pool: Pool, style: str) -> Example:
             return _pasted(rng, pool, int(rng.choice([1, 1, 2, 3, 5, 7])) * (style == "pasted"))
         case "distant":
             return _distant(rng, pool)
+        case "clutter":
+            return clutter_view(rng, pool)
         case "beside":
             return _beside(rng, pool)
         case "belt":

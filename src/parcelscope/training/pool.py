@@ -51,3 +51,19 @@ def empty_view(rng: Generator, pool: Pool) -> Example:
     square = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float32)
     seen = np.roll(square, rng.integers(4), 0) * 260 + 126 + rng.uniform(-90, 90, (4, 2)).astype("f4")
     return without_parcels(cv2.warpPerspective(ground, cv2.getPerspectiveTransform(seen, square * SIDE), (SIDE, SIDE)))
+
+
+def clutter_view(rng: Generator, pool: Pool) -> Example:
+    """A close look at something that stands out in a real scene with no parcel, as a false detection gets one.
+
+    Nearly all other close looks have a parcel in the middle, so the locator would learn that anything there is one.
+    """
+    scene = any_of(rng, pool.empty)
+    full = np.array(scene.parcels.shape[::-1])
+    size = np.maximum(full.min() * log_uniform(rng, 0.1, 0.55), 60) * np.exp(rng.normal(0, 0.18, 2))
+    colours = cv2.resize(scene.pixels, None, fx=12 / size[0], fy=12 / size[1], interpolation=cv2.INTER_AREA).astype(
+        "f4"
+    )
+    contrast = np.linalg.norm(cv2.blur(colours, (7, 7)) - cv2.blur(colours, (15, 15)), axis=-1) ** 3 + 1
+    row, column = np.unravel_index(rng.choice(contrast.size, p=contrast.ravel() / contrast.sum()), contrast.shape)
+    return window(rng, scene, (np.array([column, row]) + 0.5) * size / 12, size)

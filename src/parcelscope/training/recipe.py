@@ -1,5 +1,6 @@
 """The shipped model, from nothing: render, cache features, train both heads, export. Every stage resumes."""
 
+import copy
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, field, replace
@@ -22,7 +23,7 @@ from .cache import Cache, fill
 from .examiner import Examiner
 from .export import Heads, export_graph
 from .familiarity import typical_patches
-from .fitting import Schedule, fit
+from .fitting import Schedule, blend, fit
 from .labels import SEVERE, UNKNOWN
 from .locator import Locator
 from .looks import STYLES, draw
@@ -47,8 +48,11 @@ EXAMINED = {
 Small parcels show it little. Real cartons are nearly all sound, so from many it would learn that real means sound.
 """
 MAILER_WEIGHT = 1.5  # for the examiner, of a look at a handled mailer
-HARD_CASE_WEIGHT = 3  # for the locator's last steps, of a look that is not of the main series
+GLANCES = 0.3  # the share of the locator's steps that train on glances
+HARD_CASE_WEIGHT = 2  # in the locator's second stage, of a look that is not of the main series
 MAILER_SCENES = {"whole": 0.45, "belt": 0.2, "distant": 0.1, "empty": 0.25}
+CROWDED_SCENES = {"clutter": 0.36, "beside": 0.24, "belt": 0.2, "empty": 0.1, "cartons": 0.1}
+HARD_CASES = ("mailer-looks", "distant-looks", "scene-looks", "crowded-looks")
 
 
 @dataclass(frozen=True)
@@ -59,8 +63,9 @@ class Sizes:
     mailer_looks: int = 2048
     distant_looks: int = 1280
     scene_looks: int = 1280
+    crowded_looks: int = 7168
     locator_steps: int = 10000
-    hard_case_steps: int = 1400
+    hard_case_steps: int = 15400
     examiner_steps: int = 6000
 
     def scaled(self, factor: float) -> "Sizes":
@@ -99,7 +104,7 @@ class Recipe:
             calibration.model_copy(update={"model_version": files.ModelFolder.read(out).version}).save(out)
 
     def _cache_looks(self, data: Path | None, work: Path, weights: Weights, follow: Follow) -> None:
-        """The main series, and the hard cases: crumpled mailers from near and far, and small parcels in scenes."""
+        """The main series, and the hard cases: crumpled mailers, small parcels in scenes, crowds and clutter."""
         sizes, assets = self.sizes, corpus.split_assets(data)[0]
         mailer_seed, distant_seed, scene_seed = self.seed + 1000, self.seed + 2000, self.seed + 3000
         follow("Rendering", sizes.renders, synthesise(work / "renders", sizes.renders, seed=self.seed, assets=assets))
@@ -114,9 +119,10 @@ class Recipe:
             ("mailer-looks", partial(draw, pool=mailers, styles={"near": 1}), sizes.mailer_looks, mailer_seed),
             ("distant-looks", partial(draw, pool=pool, styles={"distant": 1}), sizes.distant_looks, distant_seed),
             ("scene-looks", partial(draw, pool=mailers, styles=MAILER_SCENES), sizes.scene_looks, scene_seed),
+            ("crowded-looks", partial(draw, pool=pool, styles=CROWDED_SCENES), sizes.crowded_looks, self.seed + 4000),
         ]
         for name, drawing, count, seed in series:
-            claim(work / name, {"renders": sizes.renders, "looks": count, "seed": seed})
+            claim(work / name, {"renders": sizes.renders, "looks and glances": count, "seed": seed})
             follow(f"Caching {name.replace('-', ' ')}", count, fill(work / name, drawing, weights, count, seed))
 
     def _train_locator(self, locator: Locator, work: Path, follow: Follow) -> None:
@@ -125,11 +131,13 @@ class Recipe:
         steps = fit(locator, losses.locating, Cache(work / "looks"), schedule, work / f"{name}.pt")
         follow("Training the locator", schedule.steps, (step for step, _ in steps))
 
-        cache = Cache(work / "looks", work / "mailer-looks", work / "distant-looks", work / "scene-looks")
+        general = copy.deepcopy(locator)
+        cache = Cache(work / "looks", *(work / name for name in HARD_CASES))
         chances = np.where(np.arange(len(cache)) < self.sizes.looks, 1, HARD_CASE_WEIGHT)
-        schedule = Schedule(self.sizes.hard_case_steps, rate=7e-4, seed=self.seed + 1)
+        schedule = Schedule(self.sizes.hard_case_steps, rate=1.2e-3, seed=self.seed + 1, glances=GLANCES)
         steps = fit(locator, losses.locating, cache, schedule, work / f"{name}-hard.pt", chances / chances.sum())
         follow("Training it on hard cases", schedule.steps, (step for step, _ in steps))
+        blend(locator, general, kept=0.5)  # with the hard cases' weights alone, more small parcels are missed
 
     def _train_examiner(self, examiner: Examiner, work: Path, follow: Follow) -> None:
         cache = Cache(work / "looks", work / "mailer-looks")

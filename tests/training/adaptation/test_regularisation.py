@@ -9,6 +9,7 @@ from parcelscope.training.adaptation import regularisation
 from parcelscope.training.backbone import TAPS, WIDTH
 from parcelscope.training.cache import Batch
 from parcelscope.training.examiner import Examiner
+from parcelscope.training.fitting import blend
 from parcelscope.training.labels import UNKNOWN, mark_code
 from parcelscope.training.looks import MOST_PARCELS
 
@@ -37,7 +38,7 @@ def test_damage_of_no_known_kind_is_still_damage():
 def test_blending_goes_part_of_the_way_back():
     child, parent = torch.nn.Linear(2, 1), torch.nn.Linear(2, 1)
     expected = 0.75 * child.weight + 0.25 * parent.weight
-    regularisation.blend(child, parent, 0.25)
+    blend(child, parent, 0.25)
     assert torch.allclose(child.weight, expected)
 
 

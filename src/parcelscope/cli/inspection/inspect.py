@@ -70,6 +70,4 @@ def inspect(
         supplied = SuppliedProbability(p_severe=p_severe, source=source)
     inspector = with_detector(load_inspector(model, policy, device), detector, detector_class)
     folder = Path(out) if out else None
-    Run(
-        inspector, json=json, out=folder, supplied=supplied, pdf=pdf, one_scan=one_scan, batched=device == "cuda"
-    ).inspect(photos, videos)
+    Run(inspector, json=json, out=folder, supplied=supplied, pdf=pdf, one_scan=one_scan).inspect(photos, videos)

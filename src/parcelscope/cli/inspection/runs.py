@@ -9,7 +9,7 @@ from typing import TypeVar
 
 import typer
 
-from parcelscope.batch import BATCH_WORKERS, WORKERS, map_in_order
+from parcelscope.batch import map_in_order
 from parcelscope.cli.common.messages import fail, printable, say
 from parcelscope.cli.inspection import table
 from parcelscope.decision import SuppliedProbability
@@ -71,7 +71,6 @@ class Run:
     notice: str | None = None
     pdf: bool = False
     one_scan: bool = False
-    batched: bool = False
 
     def inspect(self, photos: Listing, videos: Sequence[Listed] = ()) -> None:
         """Show each result as it arrives, and keep none in memory. Exits with status 1 if any file was refused."""
@@ -101,7 +100,7 @@ class Run:
         name_width = len(table.title(photos.longest_name, views))
         if not self.json:
             typer.echo(table.heading(name_width))
-        results = map_in_order(self._one, scans, BATCH_WORKERS if self.batched else WORKERS)
+        results = map_in_order(self._one, scans)
         # No progress bar is needed while the rows appear on the terminal.
         for inspection, entry in results if sys.stdout.isatty() else with_progress(results, total):
             self._show(inspection, table.row(inspection, name_width), entry, tally)

@@ -1,12 +1,13 @@
 """The damaged areas on one parcel."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from parcelscope.evidence import DamageKind
+from parcelscope.evidence import DamageKind, Packaging
 from parcelscope.perception.decode.instances import OUTSIDE, sigmoid
 from parcelscope.perception.decode.outlines import trace
 from parcelscope.perception.manifest import Thresholds
@@ -15,6 +16,7 @@ from parcelscope.perception.outputs import GRID, KINDS, Array, Outputs
 CELLS = 4 * GRID  # along a side of the grid on which damage is outlined
 OUTPUT_CELL = 4  # the cells in one of the network's own; a smaller area is an artefact of enlarging
 PATCH = 16  # the cells in a patch
+RIM = 0.3  # the weight of a patch beside a mailer, against 1 for a patch on it
 BREACHES = [KINDS.index(kind) for kind in ("hole", "tear", "open")]
 
 
@@ -46,6 +48,19 @@ def marks(outputs: Outputs[Array], mask_logits: Array, severity: float, threshol
             near = cv2.dilate(part.view(np.uint8), np.ones((3, 3), np.uint8)) > 0
             outlines = trace(np.where(near, above_edge, -1).astype("f4"))
             yield Mark(kind_of(kind_shares[:, part].mean(1)), float(sigmoid(damage[part].max())), outlines)
+
+
+def pooled_severity(severity: Array, coverage: Array, packaging: Packaging | None) -> float:
+    """A parcel's severity, from that of each patch and the share of each that it covers.
+
+    It lies near the worst patch, but does not rest on that one alone. The patches around a mailer count a little,
+    because a burst seam often lies just outside its outline.
+    """
+    weights = coverage
+    if packaging == "mailer":
+        around = cv2.dilate(coverage.reshape(math.isqrt(len(coverage)), -1), np.ones((3, 3), np.uint8))
+        weights = np.maximum(coverage, RIM * around.ravel())
+    return float(np.log(np.average(np.exp(severity.astype(float)), weights=weights)))
 
 
 def kind_of(shares: Array) -> DamageKind:

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from parcelscope.geometry import box_iou
+from parcelscope.geometry.overlap import iou_matrix
 from parcelscope.perception.manifest import Thresholds
-from parcelscope.perception.outputs import GRID, Array, Outputs
+from parcelscope.perception.outputs import PATCH, Array, Outputs
 
+CELLS_A_PATCH = PATCH // 2  # along a side of a mask
+MARGIN = 0.12  # how far a mask may reach past its box, as a share of the box; training covers twice that
 OUTSIDE = -8.0  # the logit of a pixel that is surely not the parcel's
 
 
@@ -25,7 +27,9 @@ def sigmoid(logits: Array) -> Array:
 
 def patch_coverage(mask_logits: Array) -> Array:
     """(patches,): the share of each patch that is inside the mask."""
-    return cv2.resize((mask_logits > 0).astype("f4"), (GRID, GRID), interpolation=cv2.INTER_AREA).ravel()
+    totals = cv2.integral((mask_logits > 0).view(np.uint8))[::CELLS_A_PATCH, ::CELLS_A_PATCH]
+    by_row = totals[1:] - totals[:-1]
+    return np.ravel((by_row[:, 1:] - by_row[:, :-1]) / CELLS_A_PATCH**2)
 
 
 def instances(outputs: Outputs[Array], thresholds: Thresholds) -> list[Instance]:
@@ -33,10 +37,7 @@ def instances(outputs: Outputs[Array], thresholds: Thresholds) -> list[Instance]
     scores = sigmoid(outputs.scores)
     boxes = np.clip(outputs.boxes, 0, 1).astype(float)
     boxes[:, 2:] = np.maximum(boxes[:, 2:], boxes[:, :2] + 1e-4)  # a box needs an area
-    proposals = [
-        _proposal(outputs, scores, boxes, cluster, thresholds.mask_margin)
-        for cluster in _clusters(scores, boxes, thresholds)
-    ]
+    proposals = [_proposal(outputs, scores, boxes, cluster) for cluster in _clusters(scores, boxes, thresholds)]
     return _without_overlap(_without_duplicates([one for one in proposals if one.score >= thresholds.candidate]))
 
 
@@ -46,12 +47,13 @@ def unclaimed(outputs: Outputs[Array], claimed: Array) -> Iterator[Instance]:
     A wreck has no shape on which the patches could agree, so it may show only in this way. An area's score is how much
     it looks like a parcel.
     """
-    on_parcel = (outputs.scores if outputs.foreground is None else outputs.foreground).reshape(GRID, GRID)
-    damaged = cv2.GaussianBlur(outputs.severity.reshape(GRID, GRID), (3, 3), 0)  # one patch alone is noise
+    grid = len(claimed) // CELLS_A_PATCH
+    on_parcel = (outputs.scores if outputs.foreground is None else outputs.foreground).reshape(grid, grid)
+    damaged = cv2.GaussianBlur(outputs.severity.reshape(grid, grid), (3, 3), 0)  # one patch alone is noise
     on_parcel, damaged = cv2.resize(on_parcel, claimed.shape), cv2.resize(damaged, claimed.shape)
     suspect = ((on_parcel > 0) | (damaged > 0)) & ~claimed
     # Opening removes the rim, thinner than a patch, that is left around each claimed parcel.
-    patch = np.ones((len(claimed) // GRID,) * 2, np.uint8)
+    patch = np.ones((CELLS_A_PATCH, CELLS_A_PATCH), np.uint8)
     count, parts = cv2.connectedComponents(cv2.morphologyEx(suspect.view(np.uint8), cv2.MORPH_OPEN, patch))
     for number in range(1, count):
         part = parts == number
@@ -62,24 +64,26 @@ def _clusters(scores: Array, boxes: Array, thresholds: Thresholds) -> Iterator[A
     """Non-maximum suppression that keeps its groups: the indices of patches that propose much the same box."""
     left = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores >= thresholds.candidate)]
     while len(left):
-        agree = box_iou(boxes[left[:1]], boxes[left])[0] >= thresholds.same_parcel
+        agree = iou_matrix(boxes[left[:1]], boxes[left])[0] >= thresholds.same_parcel
         yield left[agree]
         left = left[~agree]
 
 
-def _proposal(outputs: Outputs[Array], scores: Array, boxes: Array, cluster: Array, margin: float) -> Instance:
+def _proposal(outputs: Outputs[Array], scores: Array, boxes: Array, cluster: Array) -> Instance:
     """A cluster's mask, from the mean of its patches' kernels, cut off a little way outside their mean box."""
     weights = scores[cluster] ** 2 / (scores[cluster] ** 2).sum()
     box = weights @ boxes[cluster]
-    mask_logits = np.tensordot((weights @ outputs.kernels[cluster]).astype("f4"), outputs.pixels, 1)
-    reach = margin * (box[2:] - box[:2] + 1 / GRID)
-    limits = np.r_[box[:2] - reach, box[2:] + reach] * len(mask_logits)
-    left, top, right, bottom = np.maximum(limits, 0).round().astype(int)
+    channels, cells, _ = outputs.pixels.shape
+    kernel = (weights @ outputs.kernels[cluster]).astype("f4")
+    mask_logits = (kernel @ outputs.pixels.reshape(channels, -1)).reshape(cells, cells)
+    reach = MARGIN * (box[2:] - box[:2] + CELLS_A_PATCH / cells)
+    limits = np.concatenate([box[:2] - reach, box[2:] + reach]) * cells
+    left, top, right, bottom = (max(round(limit), 0) for limit in limits.tolist())
     mask_logits[:top] = mask_logits[bottom:] = mask_logits[:, :left] = mask_logits[:, right:] = OUTSIDE
 
     # On a true parcel, every patch under the mask proposes this box, and not only those of the cluster.
     coverage = patch_coverage(mask_logits) ** 2
-    agrees = np.minimum(box_iou(box[None], boxes)[0] / 0.8, 1)
+    agrees = np.minimum(iou_matrix(box[None], boxes)[0] / 0.8, 1)
     agreement = coverage @ (scores * agrees) / (coverage.sum() + 1e-9)
     return Instance(float(np.sqrt(scores[cluster].max() * agreement)), mask_logits)
 

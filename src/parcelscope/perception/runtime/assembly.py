@@ -15,7 +15,7 @@ from parcelscope.digests import file_digest
 from parcelscope.perception.files import GRAPH, HEADS
 
 BACKBONE_WIDTH = 384
-MATRICES_IN_A_BLOCK = 4
+FIRST_MLP = slice(2, 4)  # of the large matrices, in the order in which they are used
 
 
 def assemble(source: Path, backbone: Path, folder: Path, *, quantised: bool) -> None:
@@ -43,13 +43,14 @@ def assemble(source: Path, backbone: Path, folder: Path, *, quantised: bool) -> 
 
 
 def _quantise(path: Path) -> None:
-    """The backbone's matrices, to 7 bits: with 8, processors without VNNI saturate.
+    """The matrices that read the backbone's tokens, to 7 bits: with 8, processors without VNNI saturate.
 
-    The heads stay as trained. So does the first block, whose few very large activations would cause most of the error.
+    The first block's MLP stays as it is, because it would cause more rounding error than all the others together.
     """
     (graph := ONNXModel(model := onnx.load(path, format="protobuf"))).replace_gemm_with_matmul()
-    large = {weight.name for weight in graph.initializer() if min(weight.dims, default=0) >= BACKBONE_WIDTH}
+    large = {weight.name for weight in graph.initializer() if weight.dims and weight.dims[0] >= BACKBONE_WIDTH}
     nodes = [node.name for node in graph.nodes() if node.op_type == "MatMul" and node.input[1] in large]
+    del nodes[FIRST_MLP]
     quantize_dynamic(
         model,
         path,
@@ -57,7 +58,7 @@ def _quantise(path: Path) -> None:
         per_channel=True,
         reduce_range=True,
         weight_type=QuantType.QInt8,
-        nodes_to_quantize=nodes[MATRICES_IN_A_BLOCK:],
+        nodes_to_quantize=nodes,
         extra_options={"DefaultTensorType": TensorProto.FLOAT},
     )
 

@@ -12,7 +12,7 @@ from parcelscope.perception.errors import ModelError
 from parcelscope.perception.files import ModelFolder
 from parcelscope.perception.runtime.backbone import has_digest
 
-ASSEMBLY = 3
+ASSEMBLY = 4
 """Raised whenever assembly changes, which retires the cached networks."""
 
 

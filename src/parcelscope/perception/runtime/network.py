@@ -1,9 +1,8 @@
 """The network in ONNX Runtime."""
 
 import threading
-from collections import deque
-from concurrent.futures import Future
 from functools import cached_property
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -18,7 +17,6 @@ from parcelscope.perception.runtime.cache import runnable
 Device = Literal["cpu", "cuda"]
 
 CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
-LARGEST_BATCH = 32
 CALM = 6  # fewer lone looks than this are a lull, in which the other threads are busy decoding
 MOST_THREADS = 8  # for one look, whose steps are too small to share out much further
 NO_GPU = (
@@ -27,76 +25,62 @@ NO_GPU = (
 )
 
 
-def _run(session: onnxruntime.InferenceSession, looks: Array) -> list[Outputs[Array]]:
-    names = [output.name for output in session.get_outputs()]
-    batches = session.run(names, {"look": looks})
-    return [Outputs(**dict(zip(names, arrays, strict=True))) for arrays in zip(*batches, strict=True)]
+class Session:
+    """Runs a look at a time, and may be called from several threads at once.
+
+    Looks are not batched, because each keeps a different number of patches.
+    """
+
+    def __init__(self, path: Path, provider: str = CPU, threads: int = 1) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.add_session_config_entry("session.force_spinning_stop", "1")  # spin within a look, never between
+        self._session = onnxruntime.InferenceSession(path, options, providers=[provider])
+        self._session.disable_fallback()
+        self.providers: list[str] = self._session.get_providers()
+        self._inputs = [slot.name for slot in self._session.get_inputs()]  # version 0.1 has no `background`
+        self._outputs = [slot.name for slot in self._session.get_outputs()]
+
+    def __call__(self, pixels: Array, background: float) -> Outputs[Array]:
+        given = {"look": pixels[None], "background": np.array(background, np.float32)}
+        batches = self._session.run(self._outputs, {name: given[name] for name in self._inputs})
+        return Outputs(**{name: batch[0] for name, batch in zip(self._outputs, batches, strict=True)})
 
 
 class CpuNetwork:
-    """A look at a time, since batches gain nothing on a CPU.
+    """A lone look is spread over the cores.
 
-    A lone look is spread over the cores. When threads bring enough looks to fill them, each keeps to its own core,
-    which spares the waiting after every step. The results are the same.
+    When threads bring enough looks to fill them, each keeps to its own core, which spares the waiting after every step.
+    The results are the same.
     """
 
     def __init__(self, folder: ModelFolder) -> None:
         self._path = runnable(folder, quantised=folder.manifest.precision == "int8")
         self._cores = cores()
-        self._spread = self._session(min(self._cores, MOST_THREADS))
+        self._spread = Session(self._path, threads=min(self._cores, MOST_THREADS))
         self._running: set[int] = set()
         self._lone = CALM  # the looks in a row that found cores to spare
 
-    def __call__(self, pixels: Array) -> Outputs[Array]:
-        """From one look's (SIDE, SIDE, 3) RGB bytes."""
+    def __call__(self, pixels: Array, background: float) -> Outputs[Array]:
         self._running.add(thread := threading.get_ident())
         try:
             self._lone = 0 if 2 * len(self._running) > self._cores > 1 else self._lone + 1
-            return _run(self._spread if self._lone > CALM else self._single, pixels[None])[0]
+            session = self._spread if self._lone > CALM else self._single
+            return session(pixels, background)
         finally:
             self._running.remove(thread)
 
     @cached_property
-    def _single(self) -> onnxruntime.InferenceSession:
-        return self._session(threads=1)
-
-    def _session(self, threads: int) -> onnxruntime.InferenceSession:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        options.add_session_config_entry("session.force_spinning_stop", "1")  # spin within a look, never between
-        return onnxruntime.InferenceSession(self._path, options, providers=[CPU])
+    def _single(self) -> Session:
+        return Session(self._path)
 
 
-class BatchedNetwork:
-    """In float32. The looks that threads bring while one batch runs make up the next, so none waits for a full one."""
-
-    def __init__(self, folder: ModelFolder, provider: str = CUDA) -> None:
-        if provider not in onnxruntime.get_available_providers():
-            raise ModelError(NO_GPU)
-        if provider == CUDA:
-            onnxruntime.preload_dlls()  # CUDA and cuDNN from pip are not on the system's library path
-        self._session = onnxruntime.InferenceSession(runnable(folder, quantised=False), providers=[provider])
-        if provider not in self._session.get_providers():  # ONNX Runtime falls back to the CPU with only a warning
-            raise ModelError(NO_GPU)
-        self._session.disable_fallback()
-        self._waiting: deque[tuple[Array, Future[Outputs[Array]]]] = deque()
-        self._turn = threading.Lock()
-
-    def __call__(self, pixels: Array) -> Outputs[Array]:
-        self._waiting.append((pixels, mine := Future[Outputs[Array]]()))
-        while not mine.done():
-            with self._turn:
-                if not mine.done():
-                    self._run_next()
-        return mine.result()
-
-    def _run_next(self) -> None:
-        batch = [self._waiting.popleft() for _ in range(min(len(self._waiting), LARGEST_BATCH))]
-        try:
-            results = _run(self._session, np.stack([pixels for pixels, _ in batch]))
-        except BaseException as error:  # each caller hears of it, and none waits for ever
-            for _, future in batch:
-                future.set_exception(error)
-        else:
-            for (_, future), outputs in zip(batch, results, strict=True):
-                future.set_result(outputs)
+def gpu_network(folder: ModelFolder) -> Session:
+    """The network in float32 on an NVIDIA GPU. Raises `ModelError` if there is none."""
+    if CUDA not in onnxruntime.get_available_providers():
+        raise ModelError(NO_GPU)
+    onnxruntime.preload_dlls()  # CUDA and cuDNN from pip are not on the system's library path
+    session = Session(runnable(folder, quantised=False), CUDA)
+    if CUDA not in session.providers:  # ONNX Runtime falls back to the CPU with only a warning
+        raise ModelError(NO_GPU)
+    return session

@@ -1,18 +1,18 @@
 """One pass of the network over a window on the photo, and the parcels that it shows, in the photo's pixels."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from parcelscope.evidence import PACKAGINGS, DamageRegion, Packaging
 from parcelscope.geometry import Box, Mask
-from parcelscope.perception.decode.damage import marks
+from parcelscope.perception.decode.damage import marks, pooled_severity
 from parcelscope.perception.decode.instances import Instance, instances, patch_coverage, sigmoid, unclaimed
 from parcelscope.perception.decode.outlines import trace
 from parcelscope.perception.manifest import Thresholds
-from parcelscope.perception.outputs import GRID, SIDE, Array, Outputs
+from parcelscope.perception.outputs import PATCH, SIDE, Array, Outputs
 from parcelscope.photo import Photo, View
 
 
@@ -23,9 +23,18 @@ class Look:
     view: View
     outputs: Outputs[Array]
 
+    @property
+    def side(self) -> int:
+        return len(self.view.pixels)
+
+    @property
+    def is_glance(self) -> bool:
+        return self.side < SIDE
+
     def to_photo(self, shares: Array) -> Array:
         """Points (n, 2), from shares of the look to the photo's pixels."""
-        return self.view.transform.inverse().apply(shares * SIDE)
+        window = self.window
+        return np.asarray(shares * (window.width, window.height) + (window.x_min, window.y_min))
 
     def candidates(self, thresholds: Thresholds) -> list["Candidate"]:
         """The parcels in this look, best first. Kept here, they would form a cycle that holds the photo in memory."""
@@ -33,24 +42,17 @@ class Look:
 
     def leftovers(self, claimed: Sequence[Mask]) -> list["Candidate"]:
         """What looks like part of a parcel here, and lies outside all these masks."""
-        cells = self.outputs.pixels.shape[-1]
+        return self._outlined(unclaimed(self.outputs, self.cells_in(claimed)))
+
+    def cells_in(self, masks: Sequence[Mask]) -> Array:
+        """(side / 2, side / 2): whether each cell of the look lies in any of these masks."""
+        cells = self.side // 2
         steps = (np.arange(cells) + 0.5) / cells
         columns, rows = self.to_photo(np.column_stack([steps, steps])).T
-        taken = np.zeros((cells, cells), bool)
-        for mask in claimed:
-            taken |= mask.sample(rows, columns)
-        return self._outlined(unclaimed(self.outputs, taken))
-
-    def averaged_with(self, mirrored: Outputs[Array]) -> "Look":
-        """This look, with what it says of damage averaged with the outputs for its mirror image."""
-        own = self.outputs
-        outputs = own._replace(
-            severity=(own.severity + mirrored.severity.reshape(GRID, GRID)[:, ::-1].ravel()) / 2,
-            hidden=(own.hidden + mirrored.hidden.reshape(GRID, GRID)[:, ::-1].ravel()) / 2,
-            damage=(own.damage + mirrored.damage[..., ::-1]) / 2,
-            kinds=(own.kinds + mirrored.kinds[..., ::-1]) / 2,
-        )
-        return replace(self, outputs=outputs)
+        inside = np.zeros((cells, cells), bool)
+        for mask in masks:
+            inside |= mask.sample(rows, columns)
+        return inside
 
     def _outlined(self, found: Iterable[Instance]) -> list["Candidate"]:
         candidates = []
@@ -70,6 +72,7 @@ class Candidate:
     score: float
     mask_logits: Array  # over the look
     outlines: list[Array]  # in the photo's pixels
+    second_opinion: float | None = None  # its severity in another look
 
     @cached_property
     def box(self) -> Box:
@@ -79,18 +82,24 @@ class Candidate:
     def mask(self) -> Mask:
         return Mask.from_polygons(self.outlines, self.look.photo.width, self.look.photo.height)
 
-    @property
+    @cached_property
     def sides_cut(self) -> int:
         """How many edges of its look it touches, not counting those that are the photo's own."""
         window, frame = np.array(self.look.window), np.array(self.look.photo.box)
-        quarter_patch = np.tile(window[2:] - window[:2], 2) / GRID / 4
+        quarter_patch = np.tile(window[2:] - window[:2], 2) * PATCH / self.look.side / 4
         touches = np.abs(np.array(self.box) - window) < quarter_patch
         return int(np.count_nonzero(touches & (np.abs(window - frame) > 1)))
 
     @cached_property
     def severity(self) -> float:
-        """A logit that lies near the parcel's worst patch, but does not rest on that one alone."""
-        return float(np.log(self._mean(np.exp(self.look.outputs.severity.astype(float)))))
+        own = pooled_severity(self.look.outputs.severity, self._coverage, self.packaging)
+        return own if self.second_opinion is None else (own + self.second_opinion) / 2
+
+    @property
+    def is_examined(self) -> bool:
+        """Whether a full look kept every patch that lies mostly on it."""
+        kept = self.look.outputs.kept
+        return not self.look.is_glance and (kept is None or bool(kept[self._coverage > 0.5].all()))
 
     @property
     def hidden(self) -> float:
@@ -100,7 +109,7 @@ class Candidate:
     def familiarity(self) -> float:
         return float(self._mean(self.look.outputs.familiarity))
 
-    @property
+    @cached_property
     def packaging(self) -> Packaging | None:
         logits = self.look.outputs.packaging
         return None if logits is None else PACKAGINGS[self._mean(logits).argmax()]

@@ -10,10 +10,10 @@ from torch import Tensor
 
 from parcelscope.training import backbone
 from parcelscope.training.cache import Batch, Cache, Draw, fill
-from parcelscope.training.fitting import Head, Schedule, fit
-from parcelscope.training.recipe import Follow
+from parcelscope.training.fitting import Head, Schedule, blend, fit
+from parcelscope.training.recipe import GLANCES, Follow
 
-from .regularisation import blend, rehearsing
+from .regularisation import rehearsing
 
 MOST_PHOTOS = 400  # beyond this, the number of crops stops growing, which limits time and disk
 
@@ -28,10 +28,11 @@ class Course:
     rate: float
     rehearsed: float  # the share of each batch that is renders
     kept: float  # the parent's share of the final weights
+    glances: float = 0  # the share of steps that train on glances
     passes: float = 8  # samples trained on, for each of the site's looks
 
 
-LOCATING = Course("locator", least_looks=300, looks_a_photo=14, rate=1e-3, rehearsed=0.25, kept=0.15)
+LOCATING = Course("locator", least_looks=300, looks_a_photo=14, rate=1e-3, rehearsed=0.25, kept=0.15, glances=GLANCES)
 EXAMINING = Course("examiner", least_looks=150, looks_a_photo=6, rate=3e-4, rehearsed=0.5, kept=0.3)
 
 
@@ -66,8 +67,8 @@ class Teacher:
         count = math.ceil(self.scale * (course.least_looks + course.looks_a_photo * min(photos, MOST_PHOTOS)))
         looks, parent = self.cache(course.name, draw, count), copy.deepcopy(head)
         mixed, steps = Cache(looks, rehearsal), math.ceil(count * course.passes / Schedule.batch)
-        schedule = Schedule(steps, rate=course.rate, decay=0, seed=self.seed)
+        schedule = Schedule(steps, rate=course.rate, decay=0, seed=self.seed, glances=course.glances)
         done = fit(head, losses, mixed, schedule, self.work / f"{course.name}.pt", rehearsing(mixed, course.rehearsed))
         self.follow(f"Training the {course.name}", steps, (step for step, _ in done))
-        blend(head, parent, course.kept)
+        blend(head, parent, course.kept)  # the parent learned from real photos too, which renders cannot rehearse
         return Cache(looks)

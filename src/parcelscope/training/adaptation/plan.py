@@ -4,7 +4,7 @@ import copy
 import itertools
 import math
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from parcelscope.datasets import read_dataset
 from parcelscope.disk import require_empty
 from parcelscope.evaluation.validation.lineage import Lineage
 from parcelscope.perception import Model, files
+from parcelscope.perception.outputs import SIDE
 from parcelscope.training import examples, looks, losses
 from parcelscope.training.export import Heads
 from parcelscope.training.hardware import DEVICE
@@ -55,7 +56,7 @@ class Plan:
         teacher = Teacher(
             work, load_file(files.ModelFolder.read(parent.folder).backbone()), follow, self.scale, self.seed
         )
-        self._teach(heads, site, teacher, examples.renders(work / "renders")[:rehearsed])
+        self._teach(heads, parent, site, teacher, examples.renders(work / "renders")[:rehearsed])
         child = _written(heads, parent.folder, work / "model")
         renders = Reading(complete=True).photos(read_dataset(work / "renders" / "annotations.json"))[rehearsed:]
         figures = [
@@ -67,11 +68,14 @@ class Plan:
         files.ModelFolder.read(child.folder).copy(out)
         return record
 
-    def _teach(self, heads: Heads, site: Site, teacher: Teacher, renders: list[examples.Source]) -> None:
+    def _teach(self, heads: Heads, parent: Model, site: Site, teacher: Teacher, renders: list[examples.Source]) -> None:
         rendered = partial(looks.draw, pool=Pool(renders))
         rehearsal = teacher.cache("rehearsal", rendered, math.ceil(REHEARSAL_LOOKS * self.scale))
         if photos := site.for_locator:
-            teacher.teach(LOCATING, heads.locator, losses.locating, Drawing.for_locator(photos), len(photos), rehearsal)
+            course, locating = LOCATING, partial(losses.locating)
+            if parent.glance_side == SIDE:  # the child keeps its graph of version 0.1, with no glances and no gate
+                course, locating = replace(LOCATING, glances=0), partial(losses.locating, gated=False)
+            teacher.teach(course, heads.locator, locating, Drawing.for_locator(photos), len(photos), rehearsal)
         if photos := site.for_examiner:
             examining = partial(regularisation.examining, parent=copy.deepcopy(heads.examiner).to(DEVICE).eval())
             seen = teacher.teach(

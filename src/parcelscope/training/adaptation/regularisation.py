@@ -1,10 +1,9 @@
-"""Defences against forgetting: rehearsing on renders, distilling from the parent, and averaging weights with it."""
+"""Defences against forgetting: rehearsing on renders, and distilling from the parent."""
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor, nn
+from torch import Tensor
 
-from parcelscope.perception.outputs import GRID
 from parcelscope.training import losses
 from parcelscope.training.cache import Batch, Cache
 from parcelscope.training.examiner import Examiner
@@ -27,20 +26,11 @@ def rehearsing(cache: Cache, share: float) -> Array:
 def examining(examiner: Examiner, batch: Batch, parent: Examiner) -> dict[str, Tensor]:
     """The examiner's losses, plus distillation: where there is no label, the parent's prediction is the target."""
     with torch.no_grad():
-        remembered = parent(batch.features)[0].flatten(1).sigmoid()
-    silent = losses.shares((batch.marks == UNKNOWN).byte(), 2, 2 * GRID)[..., 1]
-    drift = F.binary_cross_entropy_with_logits(examiner(batch.features)[0].flatten(1), remembered, silent)
+        remembered = parent(batch.features, batch.grid)[0].flatten(1).sigmoid()
+    silent = losses.shares((batch.marks == UNKNOWN).byte(), 2, 2 * batch.grid)[..., 1]
+    damage = examiner(batch.features, batch.grid)[0].flatten(1)
+    drift = F.binary_cross_entropy_with_logits(damage, remembered, silent)
     return losses.examining(examiner, batch, losses.Emphasis()) | {"drift": 2 * drift}
-
-
-@torch.no_grad()
-def blend(head: nn.Module, parent: nn.Module, kept: float) -> None:
-    """Average the weights with the parent's, which get the share `kept`.
-
-    The parent learned from real photos too, and rehearsing on renders alone cannot preserve that.
-    """
-    for weight, original in zip(head.parameters(), parent.parameters(), strict=True):
-        weight.lerp_(original.to(weight.device), kept)
 
 
 def widened(typical: Tensor, site: Cache) -> Tensor:
