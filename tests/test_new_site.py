@@ -42,7 +42,7 @@ def review(dock, image, shapes):
 def test_a_rendered_site_goes_from_first_photo_to_validated_automation(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PARCELSCOPE_CACHE", str(tmp_path / "cache"))
-    done("synth", "site", "--count", REVIEWED + LATER, "--side", 256, "--seed", 7)
+    done("synth", "site", "--count", REVIEWED + LATER, "--side", 384, "--seed", 7)
     samples = [one for one in read_dataset("site/annotations.json") if one.instances]
     (tmp_path / "dock.toml").write_text(policy := POLICY.format(rate=0.05))
 
