@@ -36,7 +36,7 @@ class Thresholds(Frozen):
     context: float = Field(default=1.4, ge=1)  # a close look's size, over its parcel's
 
     # Damage
-    borderline: float = 1.25  # a severity this near to `suspect` or `sound_mailer` is averaged with a second look's
+    borderline: float = 1.25  # a second look is taken this near to `suspect`, and up to this over `sound_mailer`
     damage_peak: float = 3.2  # a region must reach this, on a parcel of severity 0
     damage_trust: float = 0.8  # and this much less for each unit of severity
     damage_depth: float = 1.4  # its edge lies this far under the highest logit nearby
@@ -47,9 +47,7 @@ class Thresholds(Frozen):
     # Doubts
     hidden: Probability = 0.12  # the most of a parcel that may seem covered; on real photos the estimate runs low
     suspect: float = 0.6  # from this severity up to `wrecked`, a parcel with no damage marked is doubted
-    sound_mailer: float = (
-        -2.62
-    )  # a mailer is doubted from this severity: a small tear looks much like a crumpled corner
+    sound_mailer: float = -2.62  # a mailer is doubted from this severity: a small tear looks like a crumpled corner
     familiar: float = 0.64  # the least likeness to the parcels of training
     darkest: float = 40  # of 255, for the brightest hundredth of a parcel
     most_clipped: Probability = 0.6  # the share of a parcel that may be blown out

@@ -10,7 +10,7 @@ from parcelscope.evidence import DamageKind
 SIDE = 224
 """A look is a window on the photo, stretched to this many pixels a side."""
 GLANCE_SIDE = 112
-"""A glance is a look of this smaller size. It costs a quarter as much, and never decides a release."""
+"""A glance is a look of this smaller size. It sorts clutter from likely parcels, and judges none."""
 PATCH = 14
 """The pixels along a side of a patch."""
 GRID = SIDE // PATCH
@@ -43,4 +43,4 @@ class Outputs(NamedTuple, Generic[T]):
 
 
 Network = Callable[[Array, float], Outputs[Array]]
-"""Runs one look, given as (side, side, 3) RGB bytes. Patches that the gate scores under the number are dropped."""
+"""Runs one look, given as (side, side, 3) RGB bytes. The second argument is `Thresholds.background`."""

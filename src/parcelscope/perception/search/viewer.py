@@ -41,7 +41,7 @@ class Viewer:
     def look(self, window: Box, side: int = SIDE, *, every_patch: bool = False) -> Look:
         """A look at `window`. Unless `every_patch`, the network drops the background after its first blocks.
 
-        A look that searches for parcels takes every patch, because a wreck can pass for background in those blocks.
+        The overview and its tiles take every patch, because a wreck can pass for background in those blocks.
         """
         view = self.photo.view(window, side, side)
         self.transforms.append(view.transform)
