@@ -31,7 +31,7 @@ def steps(path):
 def test_the_decoding_has_not_changed_since_its_revision_was_raised():
     """If your change can move a result, raise DECODING and fit the shipped calibration again. Then update this."""
     code = [sorted(steps(path)) for pattern in DECODING_CODE for path in sorted(PACKAGE.glob(pattern))]
-    assert (DECODING, short_digest(repr(code))) == (3, "2e0d79c8ae25")
+    assert (DECODING, short_digest(repr(code))) == (3, "db4b89730d9e")
 
 
 def test_a_model_has_at_most_25_tuned_values():

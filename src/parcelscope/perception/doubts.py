@@ -43,7 +43,7 @@ def parcel_doubts(parcel: Parcel, thresholds: Thresholds, *, marked: bool) -> It
         yield TOO_SMALL
     elif fault := _picture_fault(candidate.look.view.pixels, on_parcel, thresholds):
         yield fault
-    elif not parcel.seen_close:
+    elif not parcel.seen_close or not candidate.is_examined:
         yield NOT_CLOSE
     elif candidate.hidden > thresholds.hidden:
         yield HIDDEN

@@ -211,6 +211,15 @@ def test_damage_on_patches_that_were_dropped_is_found_in_a_look_at_every_patch()
     assert parcel.damage_score > 0.99
 
 
+def test_a_weak_match_with_dropped_patches_is_doubted():
+    def unsure_and_dropping(outputs):
+        return outputs._replace(scores=np.minimum(outputs.scores, 0), kept=outputs.kept & (outputs.severity < -5))
+
+    photo = scene(900, 900, [(100, 100, 400, 400)], [(150, 150, 300, 300)])
+    [parcel] = model_of(unsure_and_dropping).examine(photo, [(Box(100, 100, 400, 400), 0.9)]).parcels
+    assert parcel.doubts == (doubts.NOT_CLOSE,)
+
+
 def test_the_overview_and_its_tiles_keep_every_patch():
     backgrounds = []
 
